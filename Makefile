@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test test-all lint coq bench
+
+# One stamp for each set of extras, so that every target creates what it needs and no more.
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@
+
+demo: $(VENV)/has-core
+	mkdir -p build
+	$(BIN)/exactattn certify examples/head.json -o build/certificate.json
+	$(PYTHON) -S -m exactattn.checker build/certificate.json
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest -q -n 2
+
+# What `test` leaves out: it needs coqc, torch, transformers and Hugging Face.
+test-all: $(VENV)/has-all $(VENV)/has-torch
+	$(BIN)/python -m pytest -q -n 2 -m "coq or torch or hub or cvc5 or notebooks"
+
+lint: $(VENV)/has-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy exactattn proofs
+	$(BIN)/lint-imports
+
+coq:
+	bash proofs/coq/check.sh
+
+bench: $(VENV)/has-all
+	$(BIN)/python -m benchmarks

@@ -1,0 +1,72 @@
+"""Learn attention from queries exactly, with certificates, witnesses and proofs that run.
+
+Names load on first use, so that the checker runs with nothing installed and `--help` is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Check",
+    "Comparison",
+    "ExactAttnError",
+    "Head",
+    "InputError",
+    "Model",
+    "NoWitness",
+    "Recovery",
+    "Transformer",
+    "Undecided",
+    "Witness",
+    "assert_equivalent",
+    "canonical",
+    "certify",
+    "check",
+    "equiv",
+    "explain",
+    "load",
+    "prove",
+    "recover",
+    "save",
+    "witness",
+]
+
+if TYPE_CHECKING:
+    from exactattn.derivation.api import explain, prove
+    from exactattn.equivalence.compare import assert_equivalent, equiv
+    from exactattn.equivalence.results import Comparison, Witness
+    from exactattn.equivalence.witnesses import witness
+    from exactattn.errors import ExactAttnError, InputError, NoWitness, Undecided
+    from exactattn.formats.sources import load, save
+    from exactattn.models import Head, Model, Transformer
+    from exactattn.models.canonical import canonical
+    from exactattn.recovery.pipeline import certify, recover
+    from exactattn.recovery.result import Recovery
+    from exactattn.verification import Check, check
+
+_HOMES = {
+    "derivation.api": "explain prove",
+    "equivalence.compare": "assert_equivalent equiv",
+    "equivalence.results": "Comparison Witness",
+    "equivalence.witnesses": "witness",
+    "errors": "ExactAttnError InputError NoWitness Undecided",
+    "formats.sources": "load save",
+    "models": "Head Model Transformer",
+    "models.canonical": "canonical",
+    "recovery.pipeline": "certify recover",
+    "recovery.result": "Recovery",
+    "verification": "Check check",
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"exactattn.{home}"), name)
+    raise AttributeError(f"module 'exactattn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from exactattn.cli import main
+
+main()

@@ -1,0 +1,114 @@
+"""The commands certify, recover and check."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import exactattn
+from exactattn.cli.running import Json, Seed, finish, working
+from exactattn.files import check_destination
+from exactattn.terminal import printable
+
+_EXIT = {"not-identifiable": 1, "mismatch": 1, "undecided": 3}
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+Answers = Annotated[
+    str | None,
+    _option(
+        "KIND", "exact (default for files), float64 (for functions), float32, float16, bfloat16 or labels."
+    ),
+]
+Dim = Annotated[int | None, _option("D", "Width of a function's tokens, or of a random model.")]
+Batched = Annotated[bool, typer.Option("--batched", help="f takes B×N×d and returns B answers.")]
+Tolerance = Annotated[str | None, _option("T", "Answers are off by at most T.")]
+Layer = Annotated[int | None, _option("L", "Layer of a checkpoint, from 0.")]
+HeadIndex = Annotated[int | None, _option("H", "Keep this one head of the model, from 0.")]
+Output = Annotated[int | None, _option("K", "Keep this one output coordinate, from 0.")]
+_TARGET = "model.json, model.npz, file.py:function, module:function or a checkpoint. None: a random model."
+
+
+def _learning_command(certifies: bool) -> Callable[..., None]:
+    def command(
+        target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_TARGET)] = None,
+        out: Annotated[
+            str | None,
+            typer.Option(
+                "-o", "--out", metavar="FILE", help=f"Write the {'certificate' if certifies else 'model'}."
+            ),
+        ] = None,
+        dim: Dim = None,
+        answers: Answers = None,
+        batched: Batched = False,
+        tolerance: Tolerance = None,
+        max_token_norm: Annotated[str | None, _option("R", "No token may be longer than R.")] = None,
+        max_denominator: Annotated[
+            str | None, _option("Q", "The promise behind 'exact'. Default: 2^64, or what the file needs.")
+        ] = None,
+        bias: Annotated[bool | None, typer.Option("--bias/--no-bias", help="The target has u and c.")] = None,
+        scale: Annotated[str | None, _option("S", "The known score scale, such as '1/sqrt(32)'.")] = None,
+        low_rank: Annotated[bool, typer.Option("--low-rank", help="W has low rank.")] = False,
+        rank: Annotated[int | None, _option("R", "W has rank at most R.")] = None,
+        method: Annotated[
+            str | None, _option("NAME", "cross or nuclear for low rank; clipped for a tolerance.")
+        ] = None,
+        norm_bound: Annotated[
+            str | None, _option("B", "For clipped: the Frobenius norm of W is at most B.")
+        ] = None,
+        margin: Annotated[str | None, _option("MU", "For clipped: no entry of v is smaller than MU.")] = None,
+        heads: Annotated[int | None, _option("H", "At most H heads.")] = None,
+        hidden: Annotated[int | None, _option("M", "A one-layer Transformer with at most M units.")] = None,
+        layer: Layer = None,
+        head: HeadIndex = None,
+        output: Output = None,
+        max_queries: Annotated[int | None, _option("N", "Give up after N queries.")] = None,
+        seed: Seed = 0,
+        json: Json = False,
+    ) -> None:
+        options = {
+            name: x for name, x in locals().items() if name not in ("target", "out", "json", "certifies")
+        }
+        check_destination(out, target)
+        with working() as progress:
+            result = (exactattn.certify if certifies else exactattn.recover)(
+                target, progress=progress, **options
+            )
+        text = repr(result)
+        if out is not None and result:
+            (result.certificate if certifies and result.certificate else result).save(out)
+            text += f"\n\nWrote {printable(out)}."
+        finish(text, result.to_json() if json else None, _EXIT.get(result.status, 0))
+
+    return command
+
+
+certify, recover = _learning_command(certifies=True), _learning_command(certifies=False)
+certify.__name__, certify.__doc__ = (
+    "certify",
+    "Recover one head from queries, and prove it with a certificate.",
+)
+recover.__name__, recover.__doc__ = "recover", "Learn a target's parameters from queries alone."
+
+
+def check(
+    certificate: Annotated[str, typer.Argument(metavar="CERT")],
+    against: Annotated[str | None, _option("TARGET", "Also replay the certificate on this target.")] = None,
+    dim: Dim = None,
+    answers: Answers = None,
+    batched: Batched = False,
+    tolerance: Tolerance = None,
+    layer: Layer = None,
+    head: HeadIndex = None,
+    output: Output = None,
+    json: Json = False,
+) -> None:
+    """Verify a certificate with the independent checker."""
+    given = {name: x for name, x in locals().items() if x is not None and x is not False and name != "json"}
+    with working() as progress:
+        progress("checking", 0, None)
+        result = exactattn.check(**given)
+    finish(repr(result), result.to_json() if json else None, 0 if result else 1)

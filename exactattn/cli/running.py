@@ -1,0 +1,97 @@
+"""What every command shares: clean output, progress, and exits without a traceback."""
+
+import io
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from exactattn.errors import ExactAttnError
+from exactattn.terminal import printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, typer.Option(metavar="S", help="The same seed gives the same bytes.")]
+_COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Send whatever users' code prints to standard error, and yield a (stage, done, total) progress bar."""
+    with redirect_stdout(sys.stderr):
+        if not sys.stderr.isatty():
+            yield lambda stage, done, total: None
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            tasks = {"": bar.add_task("starting", total=None)}
+
+            def update(stage: str, done: int, total: int | None) -> None:
+                if stage not in tasks:
+                    bar.remove_task(tasks.popitem()[1])
+                    tasks[stage] = bar.add_task(stage, total=total)
+                bar.update(tasks[stage], completed=done, description=f"{stage} {done:,}" if done else stage)
+
+            yield update
+
+
+def finish(text: str, data: dict[str, Any] | None, code: int) -> NoReturn:
+    """Print the data as JSON if there is any, or else the text with its first line coloured, and exit."""
+    if data is not None:
+        print(json.dumps(data))
+    elif sys.stdout.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        title, _, body = text.partition("\n")
+        Console(soft_wrap=True).print(Text(title, style=_COLOURS[code]))
+        print(body)
+    else:
+        print(text)
+    sys.stdout.flush()
+    raise typer.Exit(code)
+
+
+def _fail(message: str, code: int, status: str) -> NoReturn:
+    with suppress(OSError):
+        lines = f"{'exactattn: error' if code == 2 else status}: {message}".split("\n")
+        print(*map(printable, lines), sep="\n", file=sys.stderr)
+        if "--json" in sys.argv:
+            print(json.dumps({"status": status, "error": message}), flush=True)
+    sys.exit(code)
+
+
+def run(app: typer.Typer) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal cannot show σ, but should not crash
+            stream.reconfigure(errors="replace")
+    if hasattr(signal, "SIGPIPE"):  # a closed pipe ends the program quietly, and not with a verdict's code
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a draft file is removed
+    try:
+        code = app(prog_name="exactattn", standalone_mode=False)
+    except ExactAttnError as error:
+        _fail(str(error), error.exit_code, getattr(error, "status", "error"))
+    except (KeyboardInterrupt, typer.Abort):
+        _fail("stopped before the work was done", 130, "interrupted")
+    except MemoryError:
+        _fail("ran out of memory; try a smaller target", 3, "undecided")
+    except OSError as error:
+        # What could not be written must not be tried again at exit, where it would print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(f"{error.filename or 'standard output'}: {error.strerror}", 2, "error")
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer's usage errors, whose class it keeps private
+            raise
+        if len(sys.argv) == 1:
+            print(error.format_message(), file=sys.stderr)
+            sys.exit(2)
+        _fail(f"{error.format_message()} (see --help)", 2, "error")
+    sys.exit(code or 0)

@@ -1,0 +1,1 @@
+"""Derivations that execute: steps, solvers and rendering."""

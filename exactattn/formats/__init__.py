@@ -1,0 +1,1 @@
+"""Files: models, certificates and checkpoints."""

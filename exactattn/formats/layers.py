@@ -1,0 +1,34 @@
+"""From the four projections of a real attention layer to a sum of heads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactattn.errors import InputError
+from exactattn.models import Head, Model
+from exactattn.numbers.matrices import Floats, exact
+from exactattn.numbers.scalars import Scale
+
+
+def attention_layer(weights: Sequence[Floats], biases: Sequence[Floats], heads: int, scale: Scale) -> Model:
+    """The layer with query, key, value and output weights, each [out, in], and their biases.
+
+    The key bias adds the same number to every score, and so has no effect.
+    """
+    (Q, K, V, O), (b_query, _, b_value, b_output) = weights, biases
+    for name, weight, bias in zip(("query", "key", "value", "output"), weights, biases, strict=True):
+        shape = Q.shape[::-1] if name == "output" else Q.shape
+        if weight.ndim != 2 or weight.shape != shape or bias.shape != shape[:1]:
+            raise InputError(f"the {name} weight {weight.shape} or bias {bias.shape} does not fit the layer")
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise InputError(
+                f"the {name} weight or bias holds NaN or infinity; it may have overflowed in a cast"
+            )
+    if len(Q) % heads:
+        raise InputError(f"{heads} heads do not divide {len(Q)} query rows; correct the number of heads")
+    size, built = len(Q) // heads, []
+    for rows in (slice(start, start + size) for start in range(0, len(Q), size)):
+        u = (exact(K[rows].T) * exact(b_query[rows])).entries() if b_query[rows].any() else None
+        built.append(Head(K=K[rows], Q=Q[rows], V=V[rows], O=O[:, rows], u=u, scale=scale))
+    c = exact(O) * exact(b_value) + exact(b_output) if b_value.any() else exact(b_output)
+    return Model(built, c.entries())

@@ -1,0 +1,107 @@
+"""Fresh, dense, longer queries. Any d² + d answers fit some head, so only these expose a wrong class."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactattn.errors import Mismatch, Undecided
+from exactattn.learners.problem import Learned, Problem
+from exactattn.models import AnyModel, Head, Transformer
+from exactattn.models.evaluate import exact_evaluator, float_evaluator, moderate_exponent
+from exactattn.numbers.balls import Ball
+from exactattn.numbers.matrices import Floats, floats
+from exactattn.numbers.scalars import log2, power_of_two
+from exactattn.numbers.tokens import Query, scaled, token, token_floats
+from exactattn.oracle import Oracle
+
+LENGTHS = (3, 4, 5, 6, 7, 8, 9, 10)
+
+
+def fresh_queries(oracle: Oracle, problem: Problem, heads: Sequence[Head], error: float = 0) -> list[Query]:
+    """Random inputs sized so that the heads' scores are near 1, where attention is neither flat nor hard.
+
+    `error` is the likely error in an entry of scale·W: inputs stay too small to magnify it.
+    """
+    rng, queries = problem.rng("validation"), []
+    for length in LENGTHS:
+        # Six bits an entry, which every float format holds.
+        rows = rng.integers(1, 65, (length, oracle.dim)) * rng.choice([-1, 1], (length, oracle.dim)) / 64
+        query = [token(row) for row in rows]
+        exponent = moderate_exponent(heads, query)
+        if oracle.format is None and not oracle.tolerance:
+            exponent += length % 3  # exact answers can see into saturation, so look there too
+        if oracle.format is not None:
+            exponent = min(exponent, oracle.format.max_exponent // 4)
+        if error:
+            exponent = min(exponent, math.floor(-math.log2(16 * error * oracle.dim) / 2))
+        if oracle.max_token_norm is not None:
+            exponent = min(exponent, log2(oracle.max_token_norm) - 1 - math.ceil(math.log2(oracle.dim) / 2))
+        queries.append([scaled(x, power_of_two(exponent)) for x in query])
+    return queries
+
+
+def ask_fresh(oracle: Oracle, queries: Sequence[Query], bits: int) -> list[Ball]:
+    """The answers, to `bits` bits beyond the size of the tokens, counted as validation."""
+    with oracle.validating():
+        return [oracle.ask([query], bits + max(0, -3 * log2(query[0][0])))[0] for query in queries]
+
+
+def confirm_exact(oracle: Oracle, problem: Problem, model: AnyModel, bits: int) -> None:
+    """Raise Mismatch unless the model's rigorous outputs meet the target's on fresh queries."""
+    queries, evaluate = fresh_queries(oracle, problem, model.heads), exact_evaluator(model, sparse=False)
+    for query, answer in zip(queries, ask_fresh(oracle, queries, bits), strict=True):
+        if not answer.meets(evaluate(query, 8 - log2(answer.rad) if answer.rad else bits)):
+            raise Mismatch(f"the model that fits the probes is wrong on a fresh input of length {len(query)}")
+
+
+def confirm_estimate(oracle: Oracle, problem: Problem, learned: Learned) -> float:
+    """The largest relative misfit on fresh queries; Mismatch if rounding cannot explain it."""
+    model, eps = learned.model, oracle.format.eps if oracle.format else 2.0**-53
+    queries = fresh_queries(oracle, problem, model.heads, learned.score_error)
+    values = np.concatenate([head.value.floats() for head in model.heads], axis=1)
+    if isinstance(model, Transformer):
+        values, offset = values * floats(model.w), 0.0
+    else:
+        offset = abs(float(model.c[0]))
+    evaluate, worst = float_evaluator(model), 0.0
+    for query, answer in zip(queries, ask_fresh(oracle, queries, 64), strict=True):
+        X = token_floats(query, oracle.dim)
+        size = float(np.sqrt(X**2 @ values**2).max(axis=0).sum())
+        lengths = np.linalg.norm(X, axis=1)
+        # eps^0.55 is far above the rounding of a sound implementation, and far below a wrong class.
+        allowed = size * (eps**0.55 + 4 * learned.score_error * lengths.max() * lengths[-1])
+        misfit = abs(float(answer.mid) - float(evaluate(X[None])[0]))
+        if not math.isfinite(misfit):
+            raise Undecided("the estimate overflows float64 on a fresh input; rescale the target")
+        if misfit > allowed + 8 * eps * offset + 2 * float(answer.rad):
+            raise Mismatch(
+                f"the model that fits the probes is off by {misfit:.2g} on a fresh input of length {len(X)}, "
+                f"where rounding explains {allowed:.2g}"
+            )
+        worst = max(worst, misfit / (size + offset or 1))
+    return worst
+
+
+def confirm_labels(oracle: Oracle, problem: Problem, learned: Learned) -> float:
+    """Ask on both sides of the model's own boundary, where labels say most. Returns the relative distance."""
+    model, distance = learned.model, 1e-5
+    evaluate, v = float_evaluator(model), floats(model.heads[0].v)
+    for query in fresh_queries(oracle, problem, model.heads, learned.score_error):
+        X = token_floats(query, oracle.dim)
+        step = v / (v @ v) * float(np.ptp(X @ v) or abs(X).max())
+
+        def output(t: float, X: Floats = X, step: Floats = step) -> float:
+            return float(evaluate((X + t * step)[None])[0])
+
+        # Moving every token along v takes all their values through zero, and so the output too.
+        ends = -(X @ v + float(evaluate(np.zeros((1, 1, oracle.dim)))[0])) / (step @ v)
+        low, high = ends.min() - 1, ends.max() + 1
+        for _ in range(60):
+            middle = (low + high) / 2
+            low, high = (low, middle) if output(middle) > 0 else (middle, high)
+        sides = np.stack([X + (low - distance) * step, X + (high + distance) * step])
+        with oracle.validating():
+            if not np.array_equal(oracle.ask_floats(sides) > 0, evaluate(sides) > 0):
+                raise Mismatch(f"the model that fits the probes mislabels a fresh input of length {len(X)}")
+    return distance

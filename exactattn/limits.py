@@ -1,0 +1,12 @@
+"""The stated limits. docs/model-files.md lists them; the checker keeps its own."""
+
+DIGITS = 10_000  # of one integer
+EXPONENT = 1_000  # of a decimal
+WIDTH = 4_096  # any axis of a matrix
+HEADS = 1_024
+JSON_BYTES = 128 * 2**20
+JSON_VALUES = 2**22
+NPZ_BYTES = 160 * 2**20  # packed or unpacked
+NPZ_FLOATS = 2**24  # of one array; other types count as JSON values
+BITS = 30_000  # of one answer
+PARAMETERS = 1_100_000  # of a target; a transcript costs memory for each

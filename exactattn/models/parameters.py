@@ -1,0 +1,187 @@
+"""The three kinds of model. Constructors validate, so a model that exists is well formed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactattn import limits
+from exactattn.errors import InputError
+from exactattn.numbers.matrices import Array, Matrix, to_array
+from exactattn.numbers.scalars import Scale
+
+
+def _expect(place: str, found: tuple[int, ...], wanted: tuple[int, ...], why: str) -> None:
+    if found != wanted:
+        have, need = ("×".join(map(str, shape)) for shape in (found, wanted))
+        raise InputError(f"{place}: has size {have}, but must have size {need} {why}")
+
+
+def _score(W: Any, K: Any, Q: Any) -> Matrix:
+    if (W is None) == (K is None) or (K is None) != (Q is None):
+        raise InputError("W: give either W, or both K and Q")
+    if isinstance(W, Matrix):
+        return W
+    if W is not None:
+        W = to_array(W, "W", (2,))
+        _expect("W", W.shape, (len(W), len(W)), "to be square")
+        return Matrix((W,))
+    K, Q = to_array(K, "K", (2,)), to_array(Q, "Q", (2,))
+    _expect("Q", Q.shape, K.shape, "like K")
+    return Matrix((K.T, Q))
+
+
+def _value(v: Any, V: Any, O: Any) -> Matrix:
+    if (v is None) == (V is None) or (V is None) != (O is None):
+        raise InputError("v: give either v, or both V and O")
+    if isinstance(v, Matrix):
+        return v
+    if v is not None:
+        v = to_array(v, "v", (1, 2))
+        return Matrix((v.reshape(len(v), -1),))
+    V, O = to_array(V, "V", (2,)), to_array(O, "O", (2,))
+    _expect("O", O.shape, (len(O), len(V)), "to match the rows of V")
+    return Matrix((V.T, O.T))
+
+
+def _freeze(instance: object, **fields: object) -> None:
+    for name, value in fields.items():
+        object.__setattr__(instance, name, value)
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Head:
+    """f(X) = Σᵢ softmaxᵢ(scale · xᵢᵀ(W x_N + u)) · xᵢᵀv.
+
+    Give W or its factors (W = KᵀQ), and v or its factors (v = VᵀOᵀ). Entries may be integers,
+    fractions, text such as "2/3", or floats, which mean their exact binary values.
+
+    >>> Head(K=[[1, 2]], Q=[["1/2", 0]], v=[1, 0]).W[1, 0]
+    Fraction(1, 1)
+    """
+
+    score: Matrix
+    value: Matrix
+    u: Array
+    scale: Scale
+
+    def __init__(
+        self,
+        W: Any = None,
+        v: Any = None,
+        *,
+        K: Any = None,
+        Q: Any = None,
+        V: Any = None,
+        O: Any = None,
+        u: Any = None,
+        scale: Any = 1,
+    ) -> None:
+        score, value = _score(W, K, Q), _value(v, V, O)
+        dim = score.shape[0]
+        u = to_array([0] * dim if u is None else u, "u", (1,))
+        _expect("v", value.shape[:1], (dim,), "to match W")
+        _expect("u", u.shape, (dim,), "to match W")
+        _freeze(self, score=score, value=value, u=u, scale=Scale.of(scale))
+
+    @property
+    def dim(self) -> int:
+        return self.score.shape[0]
+
+    @property
+    def W(self) -> Array:
+        return self.score.array()
+
+    @property
+    def v(self) -> Array:
+        """A vector for one output, and d×m for m outputs."""
+        return self.value.array()[:, 0] if self.value.shape[1] == 1 else self.value.array()
+
+    def with_value(self, v: Any) -> "Head":
+        return Head(self.score, v, u=self.u, scale=self.scale)
+
+    def __repr__(self) -> str:
+        return f"<Head of width {self.dim}>"
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Model:
+    """A sum of heads plus a constant c."""
+
+    heads: tuple[Head, ...]
+    c: Array
+
+    def __init__(self, heads: Iterable[Head], c: Any = 0) -> None:
+        heads = tuple(heads)
+        if not 1 <= len(heads) <= limits.HEADS or not all(isinstance(head, Head) for head in heads):
+            raise InputError(f"heads: give a list of 1 to {limits.HEADS:,} heads")
+        shape = heads[0].value.shape
+        for index, head in enumerate(heads):
+            _expect(f"heads[{index}].v", head.value.shape, shape, "like the first head")
+        c = to_array(c, "c", (0, 1))
+        c = np.broadcast_to(c, shape[1:]) if c.ndim == 0 else c
+        _expect("c", c.shape, shape[1:], "to match the outputs of v")
+        _freeze(self, heads=heads, c=c)
+
+    @property
+    def dim(self) -> int:
+        return self.heads[0].dim
+
+    @property
+    def outputs(self) -> int:
+        return len(self.c)
+
+    @property
+    def biased(self) -> bool:
+        return bool(self.c.any() or any(head.u.any() for head in self.heads))
+
+    def output(self, index: int) -> "Model":
+        """The model that computes one output coordinate of this one."""
+        if not 0 <= index < self.outputs:
+            raise InputError(f"--output {index} is out of range; use 0 to {self.outputs - 1}")
+        return Model([head.with_value(head.value.column(index)) for head in self.heads], self.c[[index]])
+
+    def __repr__(self) -> str:
+        return f"<Model of width {self.dim} with {len(self.heads)} head(s)>"
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Transformer:
+    """f(X) = wᵀReLU(Aᵀz), where z is the attention-weighted mean of the tokens."""
+
+    attention: Head  # its value matrix is A, so it computes Aᵀz
+    w: Array
+
+    def __init__(
+        self, W: Any = None, A: Any = None, w: Any = None, *, K: Any = None, Q: Any = None, scale: Any = 1
+    ) -> None:
+        score, A, w = _score(W, K, Q), to_array(A, "A", (2,)), to_array(w, "w", (1,))
+        _expect("A", A.shape, (score.shape[0], len(w)), "to match W and w")
+        _freeze(self, attention=Head(score, A, scale=scale), w=w)
+
+    @property
+    def dim(self) -> int:
+        return self.attention.dim
+
+    @property
+    def heads(self) -> tuple[Head, ...]:
+        return (self.attention,)
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @property
+    def W(self) -> Array:
+        return self.attention.W
+
+    @property
+    def A(self) -> Array:
+        return self.attention.value.array()
+
+    def __repr__(self) -> str:
+        return f"<Transformer of width {self.dim} with {len(self.w)} unit(s)>"
+
+
+AnyModel = Model | Transformer

@@ -1,0 +1,1 @@
+"""Exact scalars, enclosures, matrices and number formats."""

@@ -1,0 +1,132 @@
+"""Exact matrices.
+
+An `Array` holds `Fraction` objects, or floats that stand for their exact binary values, which lets a
+checkpoint's millions of weights stay in NumPy. Exact arithmetic on either goes through flint.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import matmul, mul
+from typing import Any
+
+import numpy as np
+from flint import fmpq_mat, fmpz_mat
+from numpy.typing import NDArray
+
+from exactattn import limits
+from exactattn.errors import InputError, quote
+from exactattn.numbers.scalars import power_of_two, to_fmpq, to_fraction
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+
+
+def _nested(data: Any, place: str, shape: tuple[int, ...]) -> Any:
+    if not shape:
+        return to_fraction(data, place)
+    if not isinstance(data, list | tuple | np.ndarray) or len(data) != shape[0]:
+        raise InputError(f"{place}: expected a list of {shape[0]} like the first row, not {quote(data)}")
+    return [_nested(item, f"{place}[{index}]", shape[1:]) for index, item in enumerate(data)]
+
+
+def to_array(data: Any, place: str, ranks: tuple[int, ...]) -> Array:
+    """Validate nested lists, an array or a tensor with one of the allowed numbers of axes."""
+    if isinstance(data, fmpq_mat):
+        data = data.tolist()
+    if hasattr(data, "detach"):
+        data = (data.double() if data.is_floating_point() else data).detach().cpu().numpy()
+    shape: tuple[int, ...] = ()
+    first = data
+    while isinstance(first, list | tuple) and len(shape) <= max(ranks):
+        shape, first = (*shape, len(first)), first[0] if first else None
+    if isinstance(first, np.ndarray):
+        shape += first.shape
+    if 0 in shape:
+        raise InputError(f"{place}: is empty; give at least one number")
+    if len(shape) not in ranks:
+        wanted = " or ".join(("a number", "a list of numbers", "a list of rows")[rank] for rank in ranks)
+        raise InputError(f"{place}: expected {wanted}")
+    if max(shape, default=0) > limits.WIDTH:
+        raise InputError(f"{place}: {max(shape):,} entries on one axis; the limit is {limits.WIDTH:,}")
+    floats = isinstance(data, np.ndarray) and data.dtype.kind == "f" and data.dtype.itemsize <= 8
+    if floats and np.isfinite(data).all():
+        array = np.array(data, dtype=np.float64)
+    else:
+        array = np.array(_nested(data[()] if isinstance(data, np.ndarray) else data, place, shape), object)
+    array.flags.writeable = False
+    return array
+
+
+def exact(array: Array) -> fmpq_mat:
+    """The array as a flint matrix; a vector becomes a column."""
+    rows, columns = array.reshape(len(array), -1).shape
+    if array.dtype != object and array.any():
+        exponents = np.frexp(array[array != 0])[1]
+        shift = 53 - int(exponents.min())
+        if shift + exponents.max() < 1024:  # one power of two makes every entry an integer
+            integers = list(map(int, np.ldexp(array, shift).ravel().tolist()))
+            return fmpq_mat(fmpz_mat(rows, columns, integers)) * power_of_two(-shift)
+    return fmpq_mat(rows, columns, [to_fmpq(entry) for entry in array.ravel().tolist()])
+
+
+def fractions(matrix: fmpq_mat) -> Array:
+    entries = np.array([to_fraction(entry) for entry in matrix.entries()], dtype=object)
+    return entries.reshape(matrix.nrows(), matrix.ncols())
+
+
+def floats(array: Any) -> Floats:
+    """The nearest float64 values."""
+    try:
+        return np.asarray(array, dtype=np.float64)
+    except OverflowError:
+        raise InputError("an entry of the model is too large for float64; use exact answers") from None
+
+
+def is_zero(matrix: fmpq_mat) -> bool:
+    return bool(matrix == fmpq_mat(matrix.nrows(), matrix.ncols()))
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """An exact matrix kept as a product of one or two factors, and multiplied out only on demand."""
+
+    factors: tuple[Array, ...]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.factors[0].shape[0], self.factors[-1].shape[1]
+
+    @cached_property
+    def _exact_factors(self) -> list[fmpq_mat]:
+        return [exact(factor) for factor in self.factors]
+
+    def exact(self) -> fmpq_mat:
+        return reduce(mul, self._exact_factors)
+
+    def array(self) -> Array:
+        return self.factors[0] if len(self.factors) == 1 else fractions(self.exact())
+
+    def floats(self) -> Floats:
+        return floats(reduce(matmul, map(floats, self.factors)))
+
+    def times(self, columns: fmpq_mat) -> fmpq_mat:
+        """self · columns, exactly."""
+        for factor in reversed(self._exact_factors):
+            columns = factor * columns
+        return columns
+
+    def combine_rows(self, rows: fmpq_mat) -> fmpq_mat:
+        """rows · self, exactly."""
+        return reduce(mul, self._exact_factors, rows)
+
+    def column(self, index: int) -> "Matrix":
+        last = self.factors[-1][:, [index]]
+        if len(self.factors) == 1:
+            return Matrix((last,))
+        return Matrix((fractions(self._exact_factors[0] * exact(last)),))
+
+    def written_like(self, other: "Matrix") -> bool:
+        """Whether the factors are the same: a quick sufficient test of equality."""
+        return len(self.factors) == len(other.factors) and all(
+            map(np.array_equal, self.factors, other.factors)
+        )

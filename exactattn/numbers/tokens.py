@@ -1,0 +1,52 @@
+"""Sparse rational tokens, so that a query costs its non-zeros and not d²."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from exactattn.numbers.balls import ZERO
+from exactattn.numbers.matrices import Floats
+from exactattn.numbers.scalars import to_fmpq, to_fraction
+
+Token = dict[int, fmpq]  # coordinate → non-zero entry; never changed once built
+Query = Sequence[Token]
+
+
+def token(entries: Iterable[Any]) -> Token:
+    """A dense vector of numbers as a token."""
+    exact = (entry if isinstance(entry, fmpq) else to_fmpq(to_fraction(entry)) for entry in entries)
+    return {index: entry for index, entry in enumerate(exact) if entry}
+
+
+def scaled(x: Token, factor: fmpq) -> Token:
+    return {index: entry * factor for index, entry in x.items()} if factor else {}
+
+
+def added(x: Token, y: Token) -> Token:
+    total = x | y
+    for index in x.keys() & y.keys():
+        total[index] += x[index]
+        if not total[index]:
+            del total[index]
+    return total
+
+
+def dot(x: Token, vector: Sequence[fmpq]) -> fmpq:
+    total = ZERO
+    for index, entry in x.items():
+        total += entry * vector[index]
+    return total
+
+
+def token_rows(query: Query, dim: int) -> fmpq_mat:
+    return fmpq_mat([[x.get(index, ZERO) for index in range(dim)] for x in query])
+
+
+def token_floats(query: Query, dim: int) -> Floats:
+    rows = np.zeros((len(query), dim))
+    for row, x in zip(rows, query, strict=True):
+        for index, entry in x.items():
+            row[index] = int(entry.p) / int(entry.q)
+    return rows

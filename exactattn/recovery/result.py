@@ -1,0 +1,110 @@
+"""The result of `recover` and `certify`."""
+
+import math
+import sys
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from exactattn.errors import InputError
+from exactattn.files import PathLike
+from exactattn.formats.certificates import Certificate
+from exactattn.formats.model_data import head_arrays, model_to_data
+from exactattn.formats.sources import write_model
+from exactattn.models import AnyModel, Head, Transformer
+from exactattn.numbers.matrices import Array
+from exactattn.report import Block, Report, Shown, model_blocks
+
+_MODEL_IN_JSON = 100_000  # entries; a larger model is for files
+
+
+def float_above(value: Fraction) -> float:
+    """The least float that is at least the value, so that a bound stays a bound."""
+    nearest = float(min(value, Fraction(sys.float_info.max)))
+    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
+
+
+def _parameters(model: AnyModel, bias: bool) -> int:
+    """The dimension of the model's class, which no learner of real parameters can undercut."""
+    dim, count = model.dim, int(bias)
+    for head in model.heads:
+        rank = len(head.score.factors[-1])  # a dense W counts as rank d
+        count += rank * (2 * dim - rank) + dim * (1 + bias)
+    return count
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recovery(Shown):
+    """What was learned, and how far it is established. It is true if there is a model.
+
+    status: "exact", "enclosed" (a proved bound), "estimated" (validated, no proved bound),
+        "not-identifiable", "mismatch" or "undecided". The last three come without a model.
+    error_bound: the largest error in an entry, where that is proved; 0 for a certified exact model.
+    statements: the claim and its assumptions, or the reason why there is none.
+    """
+
+    status: str
+    model: AnyModel | None
+    method: str
+    queries: int
+    validation_queries: int
+    statements: tuple[str, ...]
+    error_bound: float | None = None
+    certificate: Certificate | None = None
+    _bias: bool = False
+
+    def __bool__(self) -> bool:
+        return self.model is not None
+
+    def _learned(self) -> AnyModel:
+        if self.model is None:
+            raise InputError(f"there is no model, since the status is {self.status}: {self.statements[0]}")
+        return self.model
+
+    def _head(self) -> Head:
+        if len(heads := self._learned().heads) > 1:
+            raise InputError(f"the model has {len(heads)} heads; use .model.heads")
+        return heads[0]
+
+    @property
+    def W(self) -> Array:
+        return self._head().W
+
+    @property
+    def v(self) -> Array:
+        return self._head().v
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as a model file."""
+        write_model(self._learned(), path, rounded=self.status == "estimated")
+
+    def to_json(self) -> dict[str, Any]:
+        model = self.model
+        size = sum(a.size for head in model.heads for a in head_arrays(head).values()) if model else 0
+        return {
+            "status": self.status,
+            "method": self.method,
+            "queries": self.queries,
+            "validation_queries": self.validation_queries,
+            "error_bound": self.error_bound,
+            "certified": self.certificate is not None,
+            "statements": list(self.statements),
+            "model": model_to_data(model, rounded=self.status == "estimated")
+            if model and size <= _MODEL_IN_JSON
+            else None,
+        }
+
+    def report(self) -> Report:
+        learning = self.queries - self.validation_queries
+        count = f"Queries: {learning:,} to learn and {self.validation_queries:,} to validate."
+        if self.model is None:
+            return Report(f"{self.status}: no model", [*self.statements, count])
+        heads = len(self.model.heads)
+        what = "one head" if heads == 1 else f"{heads} heads"
+        if isinstance(self.model, Transformer):
+            what = "a one-layer Transformer"
+        else:
+            count += f" The lower bound is {_parameters(self.model, self._bias):,}, the number of parameters."
+        checked = ", accepted by the checker" if self.certificate else ""
+        blocks: list[Block] = [*model_blocks(self.model), count, *self.statements]
+        return Report(f"{self.status}: {what} of width {self.model.dim} ({self.method}){checked}", blocks)

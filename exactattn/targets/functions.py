@@ -1,0 +1,166 @@
+"""A user's own function as a source of answers."""
+
+import importlib
+import importlib.util
+import numbers
+import os
+import sys
+import threading
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import mpmath
+import numpy as np
+from flint import fmpq, fmpz
+
+from exactattn import limits
+from exactattn.errors import InputError, quote
+from exactattn.numbers.balls import Ball
+from exactattn.numbers.floating import Format
+from exactattn.numbers.matrices import Floats
+from exactattn.numbers.scalars import power_of_two, scientific, to_fraction
+from exactattn.numbers.tokens import Query
+from exactattn.oracle import ExactSource, FloatSource
+
+Function = Callable[..., Any]
+_GUARD_BITS = 32  # forgives a function that reads `bits` as relative precision
+_MPMATH_LOCK = threading.RLock()  # users' functions set mpmath's global precision, so they take turns
+
+
+def import_function(name: str) -> Function:
+    """The callable named `file.py:function` or `module:function`. Importing runs the user's code."""
+    where, _, attribute = name.rpartition(":")
+    is_file = where.endswith(".py")
+    if is_file and not os.path.isfile(where):
+        raise InputError(f"{where}: no such file; check the path")
+    folder = os.path.dirname(os.path.abspath(where)) if is_file else os.getcwd()
+    if folder not in sys.path:  # the code may import its neighbours, now or when it is called
+        sys.path.append(folder)
+    try:
+        if spec := importlib.util.spec_from_file_location("_exactattn_target", where) if is_file else None:
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            assert spec.loader is not None
+            spec.loader.exec_module(module)
+        else:
+            module = importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{where}: importing it raised {quote(error, 200)}; mend that first") from error
+    function = getattr(module, attribute, None)
+    if not callable(function):
+        raise InputError(f"{where}: has no function {quote(attribute)}; name one that it defines")
+    return function  # type: ignore[no-any-return]
+
+
+def _fault(function: Function, X: Any, problem: str) -> InputError:
+    def row_text(row: Any) -> str:
+        entries = [(i, scientific(x, 6)) for i, x in enumerate(row) if x]
+        if len(row) <= 8:
+            return f"[{', '.join(dict(entries).get(i, '0') for i in range(len(row)))}]"
+        return "{" + ", ".join([f"{i}: {x}" for i, x in entries[:4]] + ["…"] * (len(entries) > 4)) + "}"
+
+    rows = ", ".join([row_text(row) for row in X[:3]] + ["…"] * (len(X) > 3))
+    name = getattr(function, "__name__", type(function).__name__)
+    return InputError(f"{name} {problem}\nThe query was X = [{rows}]")
+
+
+def _exact_answer(value: Any, bits: int) -> fmpq | None:
+    """The value to within 2^-bits, or None if it is not an exact finite number of a sane size."""
+    if hasattr(value, "_mpf_") and not isinstance(value, numbers.Rational):
+        negative, mantissa, exponent, size = map(int, value._mpf_)
+        if (not mantissa and exponent) or exponent + size > limits.BITS:  # infinite, NaN or absurd
+            return None
+        if exponent < -bits:
+            mantissa, exponent = mantissa >> min(-bits - exponent, size), -bits
+        return (-mantissa if negative else mantissa) * power_of_two(exponent)
+    if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) < limits.DIGITS:
+        value = Fraction(value)
+    if isinstance(value, numbers.Rational | fmpq | fmpz) and not isinstance(value, bool):
+        whole = (int(value.numerator) << bits) // int(value.denominator)
+        return fmpq(whole, 1 << bits) if whole.bit_length() < bits + limits.BITS else None
+    return None
+
+
+def exact_source(function: Function, dim: int, output: int | None) -> ExactSource:
+    """Over f(X, bits), which returns an int, a Fraction or an mpf within 2^-bits of the true value."""
+    zero = Fraction(0)
+
+    def rows_of(query: Query) -> list[list[Fraction]]:
+        X = [[zero] * dim for _ in query]
+        for row, x in zip(X, query, strict=True):
+            for index, entry in x.items():
+                row[index] = to_fraction(entry)
+        return X
+
+    def enclose(query: Query, bits: int) -> Ball:
+        with _MPMATH_LOCK:
+            before = mpmath.mp.prec
+            try:
+                value = function(rows_of(query), bits + _GUARD_BITS)
+                value = value if output is None else value[output]
+            except (Exception, SystemExit) as error:
+                problem = f"raised {quote(error, 200)}; with --answers exact it is called as f(X, bits)"
+                raise _fault(function, rows_of(query), problem) from error
+            finally:
+                if mpmath.mp.prec != before:
+                    mpmath.mp.prec = before
+        if (answer := _exact_answer(value, bits + _GUARD_BITS)) is None:
+            mend = "; for floats use --answers float64" if isinstance(value, float | np.floating) else ""
+            problem = f"returned {quote(value)}, not a finite int, Fraction or mpf{mend}"
+            raise _fault(function, rows_of(query), problem)
+        return Ball(answer, power_of_two(-bits))
+
+    return ExactSource(enclose)
+
+
+def _float_answers(value: Any, count: int, output: int | None, labels: bool) -> Floats:
+    """One number for each query. Raises ValueError, saying what was expected."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu().double().numpy()
+    answers = np.asarray(value)
+    if answers.dtype == object and all(isinstance(x, numbers.Real | Decimal) for x in answers.flat):
+        answers = answers.astype(np.float64)
+    if not (answers.dtype.kind in ("iufb" if labels else "iuf") or answers.dtype.name == "bfloat16"):
+        raise ValueError(
+            "not a number" + ("; for signs use --answers labels" if answers.dtype == bool else "")
+        )
+    if (
+        output is not None
+        and answers.size % count == 0
+        and output < answers.size // count == answers.shape[-1]
+    ):
+        answers = answers[..., output]
+    if answers.size != count:
+        raise ValueError("not one number for each input; choose among several outputs with --output")
+    return answers.astype(np.float64).reshape(count)
+
+
+def float_source(
+    function: Function, format: Format, *, batched: bool, labels: bool, output: int | None
+) -> FloatSource:
+    """Over f(X), which takes an N×d array, or B×N×d if batched."""
+
+    def call(X: Floats) -> Floats:
+        try:
+            value = function((X if batched else X[0]).astype(format.dtype))
+        except (Exception, SystemExit) as error:
+            shape = "×".join(map(str, X.shape if batched else X.shape[1:]))
+            problem = f"raised {quote(error, 200)}; it is called as f(X) with a {shape} NumPy array"
+            mend = " (for f(X, bits) use --answers exact)" if "argument" in str(error) else ""
+            raise _fault(function, X[0].tolist(), problem + mend) from error
+        try:
+            answers = _float_answers(value, len(X), output, labels)
+        except (ValueError, TypeError, OverflowError, IndexError) as error:
+            raise _fault(function, X[0].tolist(), f"returned {quote(value)}: {error}") from None
+        sound = np.isin(answers, (-1, 0, 1)) if labels else np.isfinite(answers)
+        if not sound.all():
+            bad, wanted = int(sound.argmin()), "±1 or a bool" if labels else "a finite number"
+            mend = "" if labels else "; if exp overflows, subtract the largest score first"
+            raise _fault(function, X[bad].tolist(), f"returned {answers[bad]}, not {wanted}{mend}")
+        return np.where(answers > 0, 1.0, -1.0) if labels else answers
+
+    def evaluate(X: Floats) -> Floats:
+        return call(X) if batched else np.concatenate([call(x[None]) for x in X])
+
+    return FloatSource(evaluate, format, labels)

@@ -1,0 +1,36 @@
+"""A model hidden behind a source of answers."""
+
+import numpy as np
+from flint import fmpq
+
+from exactattn.errors import InputError
+from exactattn.models import AnyModel
+from exactattn.models.evaluate import exact_evaluator, float_evaluator
+from exactattn.numbers.balls import Ball
+from exactattn.numbers.floating import Format
+from exactattn.numbers.matrices import Floats
+from exactattn.numbers.tokens import Query
+from exactattn.oracle import ExactSource, FloatSource
+
+
+def model_source(
+    model: AnyModel, format: Format | None, *, labels: bool, noise: fmpq
+) -> ExactSource | FloatSource:
+    """Exact enclosures, moved by up to `noise`; or float64 outputs, rounded to the format or to signs."""
+    if format is None:
+        evaluate = exact_evaluator(model)
+
+        def coarse(query: Query, bits: int) -> Ball:
+            answer = evaluate(query, bits)
+            return Ball((answer.mid / noise).round() * noise, answer.rad)
+
+        return ExactSource(coarse if noise else evaluate)
+    outputs = float_evaluator(model)
+
+    def answer(X: Floats) -> Floats:
+        y = outputs(X)
+        if not np.isfinite(rounded := format.round(y)).all():
+            raise InputError(f"the model's output overflows {format.name}; use a wider format")
+        return np.where(y > 0, 1.0, -1.0) if labels else rounded
+
+    return FloatSource(answer, format, labels)

@@ -1,0 +1,39 @@
+"""Any torch module as a batched function of NumPy arrays."""
+
+import sys
+from typing import Any
+
+from exactattn.numbers.matrices import Floats
+from exactattn.targets.functions import Function
+
+
+def module_function(module: Any) -> Function:
+    """X ↦ the module's output at the last token, in evaluation mode and without gradients.
+
+    The module gets B×N×d in its own dtype, and returns B×N×m, B×m or B, alone or first in a tuple.
+    """
+    torch = sys.modules["torch"]
+    like = next(
+        (p for p in module.parameters() if p.is_floating_point()), torch.zeros(0, dtype=torch.float64)
+    )
+
+    def call(X: Floats) -> Any:
+        x = torch.from_numpy(X).to(like)
+        modes = [(part, part.training) for part in module.modules()]
+        module.eval()
+        try:
+            with torch.no_grad():
+                if isinstance(module, torch.nn.MultiheadAttention):
+                    x = x if module.batch_first else x.transpose(0, 1)
+                    y = module(x, x, x, need_weights=False)[0]
+                    y = y if module.batch_first else y.transpose(0, 1)
+                else:
+                    y = module(x)
+        finally:
+            for part, training in modes:
+                part.training = training
+        y = y[0] if isinstance(y, tuple | list) else y
+        return y[:, -1] if y.ndim == 3 else y.reshape(len(X), -1)
+
+    call.__name__ = type(module).__name__
+    return call
