@@ -1,0 +1,46 @@
+"""The commands prove and explain."""
+
+from typing import Annotated
+
+import typer
+
+import exactattn
+from exactattn.cli.running import Json, finish, working
+
+_EXIT = {"proved": 0, "refuted": 1, "undecided": 3}
+LessonName = Annotated[
+    str | None,
+    typer.Argument(metavar="[LESSON]", help="One lesson; `exactattn explain` lists them. Default: all."),
+]
+
+
+def prove(
+    lesson: LessonName = None,
+    dim: Annotated[
+        int | None,
+        typer.Option(metavar="D", help="Prove the learner's probe plan right for every head of width D."),
+    ] = None,
+    smtlib: Annotated[str | None, typer.Option(metavar="DIR", help="Save the questions put to z3.")] = None,
+    json: Json = False,
+) -> None:
+    """Run the derivations, and check every step."""
+    with working() as progress:
+        progress("proving", 0, None)
+        result = exactattn.prove(lesson, dim=dim, smtlib=smtlib)
+    finish(repr(result), result.to_json() if json else None, _EXIT[result.status])
+
+
+def explain(
+    lesson: LessonName = None,
+    solution: Annotated[bool, typer.Option("--solution", help="Show the solution of the exercise.")] = False,
+    html: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Write a book that needs no network.")
+    ] = None,
+    notebooks: Annotated[str | None, typer.Option(metavar="DIR", help="Write Jupyter notebooks.")] = None,
+    json: Json = False,
+) -> None:
+    """Teach a derivation step by step, or list the lessons."""
+    with working() as progress:
+        progress("checking the steps", 0, None)
+        result = exactattn.explain(lesson, solution=solution, html=html, notebooks=notebooks)
+    finish(repr(result), result.to_json() if json else None, _EXIT[result.status])

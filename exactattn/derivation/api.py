@@ -1,0 +1,119 @@
+"""`prove` checks the lessons, and `explain` teaches them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from exactattn.derivation.book import book
+from exactattn.derivation.catalogue import lessons, module_of
+from exactattn.derivation.checking import Checker
+from exactattn.derivation.console import lesson_text
+from exactattn.derivation.notebooks import notebook
+from exactattn.derivation.page import Page, page
+from exactattn.derivation.results import Proof, Verdict
+from exactattn.errors import InputError, quote
+from exactattn.files import PathLike, make_folder, write_file
+from exactattn.numbers.arguments import whole
+from exactattn.report import Grid, Report
+
+
+def _folder(path: PathLike | None, flag: str) -> Path | None:
+    if path is not None and not isinstance(path, str | os.PathLike):
+        raise InputError(f"{flag} {quote(path)}: expected the path of a folder")
+    return None if path is None else make_folder(path)
+
+
+def _write(folder: Path, contents: Mapping[str, str]) -> list[str]:
+    for name, content in contents.items():
+        write_file(folder / name, content)
+    return [str(folder / name) for name in contents]
+
+
+def prove(lesson: str | None = None, *, dim: int | None = None, smtlib: PathLike | None = None) -> Proof:
+    """Check one lesson, or all of them. The result is true if everything is proved.
+
+    `dim` instead proves the shipped probe plan right for every head of that width, along with the
+    lesson if one is named. `smtlib` is a folder in which to save each question put to z3.
+    """
+    chosen = [] if lesson is None and dim is not None else lessons(lesson)
+    learner = import_module(module_of("learner"))
+    if dim is not None:
+        dim = whole(dim, "--dim", 1, learner.MAX_DIM)
+    folder = _folder(smtlib, "--smtlib")
+    queries: list[str] = []
+    checker = Checker(None if folder is None else queries)
+    verdicts: list[Verdict] = []
+
+    def record(verdict: Verdict) -> None:
+        verdicts.append(verdict)
+        if folder is not None:
+            _write(folder, {f"{verdict.name}-{k:04}.smt2": query for k, query in enumerate(queries, 1)})
+            queries.clear()
+
+    for each in chosen:
+        record(checker.verdict(each))
+    if dim is not None:
+        record(learner.verdict(dim, checker.saved))
+    return Proof(verdicts)
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """The result of `explain`: text to read, and the files written. True if all its lessons are proved."""
+
+    text: str
+    pages: Sequence[Page]
+    files: Sequence[str]
+
+    @property
+    def status(self) -> str:
+        return Proof([p.verdict for p in self.pages]).status
+
+    def __bool__(self) -> bool:
+        return all(p.verdict.status == "proved" for p in self.pages)
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def to_json(self) -> dict[str, Any]:
+        listed = [{**p.verdict.to_json(), "title": p.lesson.title} for p in self.pages]
+        return {"status": self.status, "lessons": listed, "files": list(self.files), "text": self.text}
+
+
+def _contents(pages: Sequence[Page], notes: Sequence[str]) -> str:
+    rows = [[p.lesson.name, p.lesson.title, p.verdict.status, p.verdict.label.value] for p in pages]
+    table = Grid("", [["lesson", "title", "status", "weakest label"], *rows], header=True)
+    return Report("Lessons", [table, *notes]).text()
+
+
+def explain(
+    lesson: str | None = None,
+    *,
+    solution: bool = False,
+    html: PathLike | None = None,
+    notebooks: PathLike | None = None,
+) -> Explanation:
+    """Check a lesson and teach it, or without one list them all.
+
+    `solution` adds the solution of the exercise to the text. `html` and `notebooks` are folders in which
+    to write the lesson, or all of them, as a book and as Jupyter notebooks.
+    """
+    chosen, checker = lessons(lesson), Checker()
+    if solution and lesson is None:
+        raise InputError("--solution belongs to one exercise; name its lesson")
+    book_folder, notebook_folder = _folder(html, "--html"), _folder(notebooks, "--notebooks")
+    pages = [page(each, checker) for each in chosen]
+    files, notes = [], []
+    if book_folder is not None:
+        files += _write(book_folder, book(pages))
+        notes.append(f"Wrote the book. Open {book_folder / 'index.html'} in a browser.")
+    if notebook_folder is not None:
+        files += _write(notebook_folder, {f"{p.lesson.name}.ipynb": notebook(p) for p in pages})
+        notes.append(f"Wrote a notebook for each lesson in {notebook_folder}.")
+    if lesson is not None and (solution or not files):
+        return Explanation(lesson_text(pages[0], solution), pages, files)
+    start = f"Read them in order, starting with `exactattn explain {pages[0].lesson.name}`."
+    return Explanation(_contents(pages, notes or [start]), pages, files)

@@ -1,0 +1,158 @@
+"""What a lesson is made of. One such object drives `prove`, `explain` and the tests."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+from exactattn.derivation.terms import Function, Like, Numbers, Term, both, implies, substituted, term
+
+
+class Method(Enum):
+    """How a step is established, from the weakest to the strongest."""
+
+    CITED = "cited"
+    NUMERIC = "numeric example"
+    SYMPY = "sympy identity"
+    Z3 = "z3"
+    COQ = "Coq"
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """For all values of the symbols, if everything `given` holds then so does the claim.
+
+    `numbers` are values at which the given holds, where a short search would not find any.
+    """
+
+    method: Method
+    text: str
+    claim: Term
+    given: Sequence[Term] = ()
+    using: Sequence["Step | Instance"] = ()
+    numbers: Numbers = field(default_factory=dict)
+
+    def at(self, changes: Mapping[Term, Like]) -> "Instance":
+        """This step with terms in place of its symbols, for a later step to use."""
+        return Instance(self, {symbol: term(value) for symbol, value in changes.items()})
+
+    @property
+    def instances(self) -> list["Instance"]:
+        return [used.at({}) if isinstance(used, Step) else used for used in self.using]
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    step: Step
+    changes: Mapping[Term, Term]
+
+    @property
+    def statement(self) -> Term:
+        step = self.step
+        return substituted(implies(both(*step.given), step.claim) if step.given else step.claim, self.changes)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """At these numbers the given holds, and the claim is true, or for a counterexample false."""
+
+    text: str
+    claim: Term
+    numbers: Numbers
+    showing: Sequence[Term] = ()
+    given: Sequence[Term] = ()
+    true: bool = True
+    method = Method.NUMERIC
+
+
+@dataclass(frozen=True, eq=False)
+class Coq:
+    """A theorem of proofs/coq/Theorems.v."""
+
+    text: str
+    theorem: str
+    method = Method.COQ
+
+
+Checkable = Step | Example | Coq
+
+
+def identity(text: str, claim: Term, *given: Term, numbers: Numbers | None = None) -> Step:
+    """An equation for sympy. z3 must show from the given that both sides are defined."""
+    return Step(Method.SYMPY, text, claim, given, (), numbers or {})
+
+
+def deduction(
+    text: str,
+    claim: Term,
+    *given: Term,
+    using: Sequence[Step | Instance] = (),
+    numbers: Numbers | None = None,
+) -> Step:
+    """A claim that z3 must derive from the given and from the steps it is `using`."""
+    return Step(Method.Z3, text, claim, given, using, numbers or {})
+
+
+def cited(text: str, claim: Term, *given: Term) -> Step:
+    """A claim taken on trust. Later steps can use it, and the lesson stays undecided."""
+    return Step(Method.CITED, text, claim, given)
+
+
+def counterexample(
+    text: str, claim: Term, *given: Term, numbers: Numbers, showing: Sequence[Term]
+) -> Example:
+    return Example(text, claim, numbers, showing, given, true=False)
+
+
+@dataclass(frozen=True)
+class Definitions:
+    """Introduces functions, and abbreviations made by `named`."""
+
+    text: str
+    defined: Sequence[Function | Term]
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    caption: str
+    variable: Term
+    span: tuple[float, float]
+    curves: Sequence[Term]
+    numbers: Numbers = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    name: str
+    title: str
+    question: str
+    idea: str
+    body: Sequence[str | Definitions | Step | Coq | Plot]
+    claim: str  # the conclusion, in words
+    conclusion: Sequence[Step | Coq]
+    example: Example
+    false_variant: Example
+    exercise: str
+    solution: Step
+
+    def __post_init__(self) -> None:
+        if not self.conclusion or any(step not in self.steps for step in self.conclusion):
+            raise ValueError(f"{self.name}: the conclusion must be one or more steps of the body")
+        if not self.example.true or self.false_variant.true:
+            raise ValueError(f"{self.name}: needs a true example and a false variant")
+
+    @property
+    def steps(self) -> list[Step | Coq]:
+        return [part for part in self.body if isinstance(part, Step | Coq)]
+
+    @property
+    def label(self) -> Method:
+        """The weakest method beneath the conclusion."""
+        methods = {step.method for last in self.conclusion for step in beneath(last)}
+        return next(method for method in Method if method in methods)
+
+
+def beneath(step: Checkable) -> Iterator[Checkable]:
+    """The steps that this one rests on, and then itself."""
+    for instance in step.instances if isinstance(step, Step) else ():
+        yield from beneath(instance.step)
+    yield step

@@ -1,0 +1,101 @@
+"""Pages as Jupyter notebooks, and the two functions that their cells call."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from exactattn.derivation.catalogue import module_of
+from exactattn.derivation.checking import Checker
+from exactattn.derivation.lesson import Checkable, Example, Plot
+from exactattn.derivation.notation import LATEX, pieces, text
+from exactattn.derivation.page import Block, Formulas, Heading, Listing, Page, Prose, Stamp
+from exactattn.derivation.results import Finding
+from exactattn.derivation.terms import term
+from exactattn.derivation.values import Values
+from exactattn.errors import InputError, quote
+
+
+def check(step: Checkable) -> Finding:
+    return Checker().check(step)
+
+
+def work_through(example: Example, numbers: Mapping[str, Any]) -> None:
+    """Print what the example shows, with these numbers in place of its own."""
+    symbols = {symbol.data: symbol for symbol in example.numbers}
+    if strangers := [name for name in numbers if name not in symbols]:
+        raise InputError(f"the example has no symbol {quote(strangers[0])}; it has {', '.join(symbols)}")
+    values = Values({**example.numbers, **{symbols[name]: term(x) for name, x in numbers.items()}})
+    for x in example.showing:
+        print(text(values.equation(x)) if values.defined(x) else f"{text(x)} is undefined")
+
+
+def _prose(words: str) -> str:
+    return re.sub(r"`[^`]*`|[\\*_$<\[]", lambda m: m[0] if len(m[0]) > 1 else f"&#{ord(m[0])};", words)
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case Heading():
+            return f"## {block.text}"
+        case Prose():
+            return (f"**{block.lead}** " if block.lead else "") + _prose(block.text)
+        case Formulas():
+            formulas = (rf"$\displaystyle {''.join(pieces(x, LATEX)).strip()}$" for x in block.terms)
+            return "> " + (f"*{block.lead}*&emsp;" if block.lead else "") + ",&emsp; ".join(formulas)
+        case Listing():
+            return f"```coq\n{block.text}\n```"
+        case Stamp():
+            return f"<small>{_prose(block.text)}</small>"
+        case _:
+            return _prose(block.caption)
+
+
+def _text_cell(blocks: Sequence[Block]) -> dict[str, Any]:
+    return {"cell_type": "markdown", "source": "\n\n".join(map(_markdown, blocks))}
+
+
+def _code_cell(*lines: str) -> dict[str, Any]:
+    return {"cell_type": "code", "source": "\n".join(lines), "execution_count": None, "outputs": []}
+
+
+def _rerun(page: Page, step: Checkable | Plot) -> dict[str, Any]:
+    if isinstance(step, Plot):
+        return _code_cell(f"SVG(svg(LESSON.body[{page.lesson.body.index(step)}]))")
+    if not isinstance(step, Example):
+        return _code_cell(f"check(LESSON.steps[{page.lesson.steps.index(step)}])")
+    name = "LESSON.example" if step is page.lesson.example else "LESSON.false_variant"
+    numbers = (f"    {symbol.data!r}: {value!r}," for symbol, value in step.numbers.items())
+    advice = "# Change the numbers and run again. Write a fraction as '2/3'."
+    return _code_cell(advice, "numbers = {", *numbers, "}", f"work_through({name}, numbers)")
+
+
+def notebook(page: Page) -> str:
+    lesson = page.lesson
+    cells = [
+        {"cell_type": "markdown", "source": f"# {_prose(lesson.title)}\n\n{page.standing}"},
+        _code_cell(
+            "from IPython.display import SVG",
+            "",
+            "import exactattn",
+            f"from {__name__} import check, work_through",
+            "from exactattn.derivation.plots import svg",
+            f"from {module_of(lesson.name)} import LESSON",
+        ),
+    ]
+    waiting: list[Block] = []
+    for block in page.blocks:
+        waiting.append(block)
+        if isinstance(block, Stamp | Plot):
+            cells += [_text_cell(waiting), _rerun(page, block.step if isinstance(block, Stamp) else block)]
+            waiting = []
+    folded = f"<details><summary>Solution</summary>\n\n{_text_cell(page.solution)['source']}\n\n</details>"
+    cells += [_text_cell(waiting), {"cell_type": "markdown", "source": folded}]
+    cells.append(_code_cell(f"result = exactattn.prove({lesson.name!r})", "assert result, result", "result"))
+    document = {
+        "cells": [{"id": f"cell-{index}", "metadata": {}, **cell} for index, cell in enumerate(cells)],
+        "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}},
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,86 @@
+"""What checking finds: for a step, for a lesson, and for a run of `prove`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactattn.derivation.lesson import Method
+from exactattn.report import Block, Grid, Report, Shown
+
+PROVED, REFUTED, UNDECIDED = "proved", "refuted", "undecided"
+
+
+def worst(statuses: Iterable[str]) -> str:
+    return min(statuses, key=[REFUTED, UNDECIDED, PROVED].index, default=PROVED)
+
+
+@dataclass(frozen=True, repr=False)
+class Finding(Shown):
+    """The outcome of one check, true if it passed."""
+
+    status: str
+    method: Method
+    detail: str
+
+    def __bool__(self) -> bool:
+        return self.status == PROVED
+
+    def report(self) -> Report:
+        return Report(f"{self.method.value if self else self.status}: {self.detail}")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A lesson's findings, each under the name of its step."""
+
+    name: str
+    claim: str
+    label: Method
+    findings: Sequence[tuple[str, Finding]]
+
+    @property
+    def status(self) -> str:
+        return worst(finding.status for _, finding in self.findings)
+
+    def to_json(self) -> dict[str, Any]:
+        steps = [
+            {"name": name, "status": f.status, "label": f.method.value, "detail": f.detail}
+            for name, f in self.findings
+        ]
+        summary = {"name": self.name, "status": self.status, "label": self.label.value}
+        return {**summary, "claim": self.claim, "steps": steps}
+
+
+@dataclass(frozen=True, repr=False)
+class Proof(Shown):
+    """The result of `prove`, true if every lesson is proved."""
+
+    lessons: Sequence[Verdict]
+
+    @property
+    def status(self) -> str:
+        return worst(lesson.status for lesson in self.lessons)
+
+    def __bool__(self) -> bool:
+        return self.status == PROVED
+
+    def to_json(self) -> dict[str, Any]:
+        return {"status": self.status, "lessons": [lesson.to_json() for lesson in self.lessons]}
+
+    def report(self) -> Report:
+        rows = [[x.name, x.status, x.label.value, str(len(x.findings))] for x in self.lessons]
+        blocks: list[Block] = [
+            Grid("", [["lesson", "status", "weakest label", "checks"], *rows], header=True)
+        ]
+        for lesson in self.lessons:
+            if len(self.lessons) <= 2:
+                blocks += [f"Claim: {lesson.claim}", *(f"{name} – {f!r}" for name, f in lesson.findings)]
+            else:
+                blocks += [f"{lesson.name}, {name} – {f!r}" for name, f in lesson.findings if not f]
+        coq = sum(f.method is Method.COQ for lesson in self.lessons for _, f in lesson.findings)
+        if coq and len(self.lessons) > 2:
+            blocks.append(
+                f"{coq} of the steps name a Coq theorem; `make coq`, not `prove`, checks those. "
+                "To read a lesson, run `exactattn explain LESSON`."
+            )
+        return Report(self.status, blocks)

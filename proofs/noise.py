@@ -1,0 +1,212 @@
+"""The noise bound, with its constant 5."""
+
+from itertools import permutations
+
+from exactattn.derivation.lesson import (
+    Definitions,
+    Example,
+    Lesson,
+    Plot,
+    counterexample,
+    deduction,
+    identity,
+)
+from exactattn.derivation.terms import (
+    HALF,
+    Function,
+    between,
+    both,
+    either,
+    eq,
+    exp,
+    increasing,
+    log,
+    maximum,
+    minimum,
+    named,
+    reals,
+    sqrt,
+    term,
+)
+
+from . import two_tokens
+from .logit import in_range, undoes
+from .model import SMALL, W_ij, e_i, e_j, f, logit, p, sigma, t, v_i, v_j
+
+B, mu, tau, d, eps_v, eps_W = reals("B μ τ d ε_v ε_W")
+q, s, u, eta, delta_i, delta_j, g, low, high = reals("q s u η δ_i δ_j g ℓ h")
+THIRD, TWO_THIRDS = term("1/3"), term("2/3")
+
+score = named("t_ij", W_ij / (2 * B))
+answer = f(e_i / B + e_j / 2, e_j / 2)
+raw = named("p′", (answer + eta - (v_j + delta_j) / 2) / ((v_i + delta_i) / B))
+clip = Function("clip({0})", (p,), minimum(maximum(p, low), high))
+estimate = named("W′_ij", 2 * B * logit(clip(raw)))
+window = named("Window", both(between(THIRD, low, sigma(-HALF)), between(sigma(HALF), high, TWO_THIRDS)))
+promise = named("Promise", both(B >= 1, abs(W_ij) <= B, mu > 0, abs(v_i) >= mu))
+noise = named("Noise", both(abs(eta) <= tau, abs(delta_i) <= tau, abs(delta_j) <= tau, tau <= mu / 2))
+NUMBERS = SMALL | {e_i: [1, 0], e_j: [0, 1], B: 3, mu: 1, low: "1/3", high: "2/3"}
+NUMBERS |= {tau: "1/1000", eta: "1/1000", delta_i: "-1/1000", delta_j: "-1/1000"}
+
+ratio = identity(
+    "First, how much can the logit magnify an error? A difference of logarithms is the logarithm of a ratio.",
+    eq(exp(log(s) - log(u)), s / u),
+    s > 0,
+    u > 0,
+)
+tangent = deduction(
+    "Since exp lies above its tangent at 0, the logarithm lies below each of its own tangents.",
+    between(0, log(s) - log(u), (s - u) / u),
+    both(term(0) < u, u <= s),
+    using=[ratio],
+)
+half = deduction(
+    "Apply that to both logarithms in the logit. If p and q lie on one side of 1/2, then one of the two "
+    "slopes is at most 3 and the other at most 2. This is where the 5 comes from.",
+    between(0, logit(p) - logit(q), 5 * (p - q)),
+    between(THIRD, q, p),
+    p <= TWO_THIRDS,
+    either(p <= HALF, q >= HALF),
+    using=[tangent.at({s: p, u: q}), tangent.at({s: 1 - q, u: 1 - p})],
+)
+lipschitz = deduction(
+    "If they lie on opposite sides, go by way of 1/2. So on the middle third, the logit magnifies an error "
+    "at most five times.",
+    abs(logit(p) - logit(q)) <= 5 * abs(p - q),
+    between(THIRD, p, TWO_THIRDS),
+    between(THIRD, q, TWO_THIRDS),
+    using=[half.at({p: one, q: other}) for one, other in permutations([p, q, HALF], 2)],
+)
+middle = deduction(
+    "A score of size at most 1/2 has its weight in the window.",
+    between(low, sigma(t), high),
+    abs(t) <= HALF,
+    window,
+    numbers=NUMBERS,
+)
+clipped = deduction(
+    "Clipping brings any estimate p into the window, and no further from the truth.",
+    abs(logit(clip(p)) - t) <= 5 * abs(p - sigma(t)),
+    abs(t) <= HALF,
+    window,
+    using=[middle, undoes, lipschitz.at({p: clip(p), q: sigma(t)})],
+    numbers=NUMBERS,
+)
+error = (B * (eta - delta_j / 2) - sigma(score) * delta_i) / (v_i + delta_i)
+exact_error = identity(
+    "Now the error in the weight. Put in the formula for the answer to a probe, and only noise is left on "
+    "top.",
+    eq(raw - sigma(score), error),
+    promise,
+    noise,
+    numbers=NUMBERS,
+)
+bounded = deduction(
+    "For a weight q, the top is at most 5Bτ/2 in size. The bottom g keeps at least half of the margin μ.",
+    abs((B * (eta - delta_j / 2) - q * delta_i) / g) <= 5 * B * tau / mu,
+    noise,
+    between(0, q, 1),
+    B >= 1,
+    both(term(0) < mu / 2, mu / 2 <= abs(g)),
+    numbers=NUMBERS | {q: "1/2", g: 1},
+)
+weight = deduction(
+    "So the weight is nearly right.",
+    abs(raw - sigma(score)) <= 5 * B * tau / mu,
+    promise,
+    noise,
+    using=[exact_error, bounded.at({q: sigma(score), g: v_i + delta_i}), in_range.at({t: score})],
+    numbers=NUMBERS,
+)
+entry = deduction(
+    "The logit multiplies that error by at most 5, and undoing the short probe multiplies it by 2B.",
+    abs(estimate - W_ij) <= 50 * B**2 * tau / mu,
+    promise,
+    noise,
+    window,
+    using=[weight, clipped.at({p: raw, t: score})],
+    numbers=NUMBERS,
+)
+theorem = deduction(
+    "Finally choose τ. The d squared errors in v, and the d² in W, then add up to no more than the squares "
+    "of the two targets.",
+    both(d * delta_i**2 <= eps_v**2, abs(estimate - W_ij) <= eps_W / d),
+    promise,
+    noise,
+    window,
+    d >= 1,
+    tau <= eps_v / sqrt(d),
+    tau <= mu * eps_W / (50 * B**2 * d),
+    using=[entry],
+    numbers=NUMBERS | {d: 2, eps_v: 1, eps_W: 1},
+)
+
+LESSON = Lesson(
+    name="noise",
+    title="Noisy answers, and the constant 5",
+    question="Suppose that every answer may be off by up to τ, in whichever direction hurts most. How small "
+    "must τ be for us to learn W and v to a given accuracy?",
+    idea="The logit is steep near 0 and 1, where it would magnify noise without limit. So keep the probes "
+    "short, which keeps the weight near 1/2, and clip any estimate that strays.",
+    body=[
+        ratio,
+        tangent,
+        half,
+        lipschitz,
+        Plot(
+            "Across the middle third, the logit is less steep than a line of slope 5.",
+            p,
+            (1 / 3, 2 / 3),
+            [logit(p), 5 * (p - HALF)],
+        ),
+        Definitions(
+            "We clip to a window from ℓ to h. The whole middle third will do, and so will any part of it "
+            "that holds the weights of scores up to 1/2 in size.",
+            [window, clip],
+        ),
+        middle,
+        clipped,
+        Definitions(
+            "We are promised a bound B on the entries of W, such as its Frobenius norm, and a margin μ for "
+            "those of v. The one-token answers are off by δᵢ and δⱼ, and the answer to the probe by η.",
+            [promise, noise],
+        ),
+        Definitions(
+            "Probe with a = eᵢ/B and b = eⱼ/2, so that the score is at most 1/2 in size. Then estimate the "
+            "weight and the entry as before, from the noisy numbers:",
+            [score, raw, estimate],
+        ),
+        exact_error,
+        bounded,
+        weight,
+        entry,
+        theorem,
+    ],
+    claim="If the entries of W are at most B ≥ 1 and those of v at least μ in size, then a tolerance of "
+    "min(μ/2, ε_v/√d, μ·ε_W/(50B²d)) gives v to within ε_v and W to within ε_W, in the Euclidean and "
+    "Frobenius norms.",
+    conclusion=[theorem],
+    example=Example(
+        "All three errors push the same way. The estimate of the entry 2 is still well inside the bound.",
+        abs(estimate - W_ij) <= 50 * B**2 * tau / mu,
+        NUMBERS,
+        showing=[sigma(score), raw, estimate, 50 * B**2 * tau / mu],
+        given=[promise, noise, window],
+    ),
+    false_variant=counterexample(
+        "Without short probes and clipping, the weight can be anywhere, and the constant 5 is lost.",
+        abs(logit(p) - logit(q)) <= 5 * abs(p - q),
+        increasing(0, p, 1),
+        increasing(0, q, 1),
+        numbers={p: "99/100", q: "98/100"},
+        showing=[abs(logit(p) - logit(q)), 5 * abs(p - q)],
+    ),
+    exercise="Check that the window exists: show that the weight of a score of 1/2 is at most 2/3, and that "
+    "of −1/2 at least 1/3.",
+    solution=deduction(
+        "By the tangent at 0, exp(−1/2) is at least 1/2. That gives the first bound, and symmetry the "
+        "second.",
+        both(sigma(HALF) <= TWO_THIRDS, sigma(-HALF) >= THIRD),
+        using=[two_tokens.symmetry.at({t: HALF})],
+    ),
+)
