@@ -34,14 +34,31 @@ class Contrast:
     oracle: Oracle
     c: float
     total: Floats  # Σv
+    size: float  # about the norm of the largest v, which Σv need not show
+    ladder: Floats  # four-token inputs, from even attention up to hard; nothing is fitted to them
+    ladder_answers: Floats
 
     @classmethod
     def measure(cls, oracle: Oracle, problem: Problem) -> "Contrast":
-        """Read c and Σv from single tokens, so long that c does not blur them."""
-        c = float(oracle.ask_floats(np.zeros((1, 1, oracle.dim)))[0])
+        """Read c and Σv, and raise Mismatch if the target is not even linear where attention must be."""
+        rng, dim = problem.rng("contrast"), oracle.dim
+        c = float(oracle.ask_floats(np.zeros((1, 1, dim)))[0])
         if c and not problem.bias:
             raise Mismatch("its output on a zero token is not zero")
-        return cls(oracle, c, (oracle.ask_floats(HARD * np.eye(oracle.dim)[:, None]) - c) / HARD)
+        total = (oracle.ask_floats(HARD * np.eye(dim)[:, None]) - c) / HARD  # too long for c to blur
+        lengths = np.array([*2.0 ** np.arange(-15, 16, 5), HARD**0.5])
+        ladder = rng.normal(size=(len(lengths), 4, dim)) * lengths[:, None, None]
+        ladder[-1, -1] /= lengths[-1]  # a long last token would let rounding in W outweigh u
+        answers = oracle.ask_floats(ladder)
+        size = float(max(norms(total), *abs(answers - c) / lengths))
+        contrast = cls(oracle, c, total, size, ladder, answers)
+        a, zero = rng.normal(size=(1, dim)), np.zeros(dim)
+        noise = 2**10 * ROUNDING * (size * norms(a[0]) + abs(c))
+        if abs(contrast.ask(a, zero, 0)[0]) > noise:
+            raise Mismatch("its output on one token is not a linear function of that token")
+        if not problem.bias and abs(contrast.ask(HARD * a, zero)[0]) > HARD * noise:
+            raise Mismatch("its attention is uneven although the last token is zero")
+        return contrast
 
     def ask(self, a: Floats, b: Floats, copies: int = 1) -> Floats:
         """For each row of a, the output on [a + b; b; …; b] less what even attention would give."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from exactattn.errors import Mismatch, Undecided
 from exactattn.learners.assembly import assemble
-from exactattn.learners.contrast import HARD, ROUNDING, Contrast, Unlucky, norms
+from exactattn.learners.contrast import ROUNDING, Contrast, Unlucky, norms
 from exactattn.learners.jumps import first_estimates
 from exactattn.learners.polish import Slice, polish, probe_lengths, probes, rounding
 from exactattn.learners.problem import Learned, Problem
@@ -24,19 +24,6 @@ from exactattn.oracle import Oracle
 _ATTEMPTS = 6
 _SHORT = 2.0**-40  # without biases (ka, b/k) keeps every logit, and so short a b adds no rounding
 _WORST_ERROR = 1e-6  # relative to the head; a looser estimate would leave validation little to check
-
-
-def _require_even_attention(contrast: Contrast, problem: Problem, rng: np.random.Generator) -> None:
-    """One token gives a linear function of itself, and so do more if the last is zero and there is no u."""
-    dim = len(contrast.total)
-    a, zero = rng.normal(size=(1, dim)), np.zeros(dim)
-    # Σv may be zero, so hard attention on two tokens shows how large the terms are.
-    size = abs(contrast.ask(HARD * a, rng.normal(size=dim))[0]) / HARD + norms(contrast.total) * norms(a[0])
-    noise = 2**10 * ROUNDING * (size + abs(contrast.c))
-    if size and abs(contrast.ask(a, zero, 0)[0]) > noise:
-        raise Mismatch("its output on one token is not a linear function of that token")
-    if size and not problem.bias and abs(contrast.ask(HARD * a, zero)[0]) / HARD > noise:
-        raise Mismatch("its attention is uneven although the last token is zero")
 
 
 def _isolate(
@@ -58,7 +45,8 @@ def _follow(
     contrast: Contrast, base: Slice, base_error: Floats, ends: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """The pulls at each of the ends, and the likely error in an entry for each head."""
-    lengths, step = probe_lengths(base), 0.0
+    # What linearising misses of a strong head must stay below the whole signal of the faintest.
+    lengths, step = probe_lengths(base) * np.sqrt(norms(base.v) / norms(base.v).min()), 0.0
     foreseen = np.repeat(base.pulls[None], len(ends), axis=0)
     error = 16 * base.reach / math.sqrt(len(base.b))  # all that is known at first: pulls are of one size
     while step < 1:
@@ -89,53 +77,50 @@ def _signs(contrast: Contrast, heads: Slice, rng: np.random.Generator) -> Floats
     return np.asarray(np.sign(signs))
 
 
-def _require_fit(contrast: Contrast, model: Model, base: Slice, rng: np.random.Generator) -> None:
-    """Heads with parallel W can cancel in every jump, so look for them on a ladder of lengths."""
-    dim, length = len(base.b), float(norms(base.b))
-    ladder = np.array([*2.0 ** np.arange(-36, 37, 12) / length, HARD])
-    X = rng.normal(size=(len(ladder), 4, dim)) / math.sqrt(dim)
-    X[:, :-1] *= ladder[:, None, None]
-    X[:, -1] *= length
-    values = (
-        sum(norms(head.value.floats()[:, 0]) for head in model.heads) * (ladder + length) / math.sqrt(dim)
-    )
-    scores = np.clip((ladder + length) * base.reach.max(initial=0) / math.sqrt(dim), 64, 2**18)
-    allowed = ROUNDING * (4 * scores * values + abs(contrast.c))
-    if not (abs(contrast.oracle.ask_floats(X) - float_evaluator(model)(X)) <= allowed).all():
+def _require_fit(contrast: Contrast, model: Model, reach: float, u_reach: float) -> None:
+    """Heads with parallel W can cancel in every jump, but not on every rung of the ladder."""
+    lengths = abs(contrast.ladder).max(axis=(1, 2))
+    values = lengths * (contrast.size + sum(norms(head.value.floats()[:, 0]) for head in model.heads))
+    scores = np.clip(lengths**2 * reach + lengths * u_reach, 64, 2**18)  # they magnify errors in W and u
+    misfits = abs(contrast.ladder_answers - float_evaluator(model)(contrast.ladder))
+    if not (misfits <= ROUNDING * (4 * scores * values + abs(contrast.c))).all():
         raise Unlucky("the heads that hard attention shows do not explain longer inputs")
+
+
+def _parameters(
+    contrast: Contrast, problem: Problem, base: Slice, basis: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """scale·W, scale·u and v of the heads that jump, and for each the likely error in an entry of scale·W."""
+    base, base_error = polish(contrast, base, rng, final=True, with_v=True)
+    signs, length = _signs(contrast, base, rng)[:, None], norms(base.b)
+    base = replace(base, pulls=signs * base.pulls, v=signs * base.v)
+    # The base serves for its own direction. With biases, its opposite tells u from W.
+    ends = np.vstack([-base.b, length * basis[1:]])[not problem.bias :]
+    pulls, error = _follow(contrast, base, base_error, ends, rng)
+    if not (error < _WORST_ERROR * np.maximum(base.reach, norms(pulls).max(axis=0))).all():
+        raise Unlucky("rounding hides a head whose v is too faint")
+    u = (base.pulls + pulls[0]) / 2 if problem.bias else np.zeros_like(base.v)
+    columns = np.concatenate([base.pulls[None], pulls[problem.bias :]]) - u
+    return columns.transpose(1, 2, 0) @ basis / length, u, base.v, error / length
 
 
 def _attempt(contrast: Contrast, problem: Problem, rng: np.random.Generator, effort: int) -> Learned:
     dim = len(contrast.total)
     basis = np.linalg.qr(rng.normal(size=(dim, dim)))[0].T
     base = _isolate(contrast, problem, basis[0], rng, effort)
-    length, W, u, v, error = float(norms(base.b)), np.zeros((0, dim, dim)), base.v, base.v, np.zeros(0)
-    if len(v):
-        base, base_error = polish(contrast, base, rng, final=True, with_v=True)
-        signs = _signs(contrast, base, rng)[:, None]
-        base = replace(base, pulls=signs * base.pulls, v=signs * base.v)
-        # The base serves for its own direction. With biases, its opposite tells u from W.
-        ends = np.vstack([-base.b, length * basis[1:]])[not problem.bias :]
-        pulls, error = _follow(contrast, base, base_error, ends, rng)
-        if not (error < _WORST_ERROR * np.maximum(base.reach, norms(pulls).max(axis=0))).all():
-            raise Unlucky("rounding hides a head whose v is too faint")
-        u, v = (base.pulls + pulls[0]) / 2 if problem.bias else np.zeros_like(v), base.v
-        W = (
-            (np.concatenate([base.pulls[None], pulls[problem.bias :]]) - u).transpose(1, 2, 0)
-            @ basis
-            / length
-        )
-    # What the jumps leave of Σv belongs to a head that attends evenly.
-    rest, blur = contrast.total - v.sum(axis=0), 16 * ROUNDING * norms(v).sum()
-    if len(v) and base.reach.min():
-        blur += float((base_error / base.reach * norms(v)).sum()) * 64
-    if norms(rest) > blur:
-        W, u, v = np.concatenate([W, np.zeros((1, dim, dim))]), np.vstack([u, 0 * rest]), np.vstack([v, rest])
+    W, u, v, error = np.zeros((0, dim, dim)), np.zeros((0, dim)), np.zeros((0, dim)), np.zeros(0)
+    if len(base.v):
+        W, u, v, error = _parameters(contrast, problem, base, basis, rng)
+    # What the jumps leave of Σv, beyond the errors in their own v, belongs to a head that attends evenly.
+    rest = contrast.total - v.sum(axis=0)
+    if norms(rest) > norms(v) @ (16 * ROUNDING + 64 * error * norms(base.b) / base.reach):
+        W, u = np.concatenate([W, np.zeros((1, dim, dim))]), np.vstack([u, np.zeros(dim)])
+        v = np.vstack([v, rest])
     model = assemble(problem, W / float(problem.scale), u / float(problem.scale), v, contrast.c)
-    _require_fit(contrast, model, base, rng)
+    _require_fit(contrast, model, abs(W).max(initial=0), abs(u).max(initial=0))
     if len(v) > problem.heads:
         raise Mismatch(f"it takes {len(v)} heads to give its answers")
-    return Learned(model, score_error=float(error.max(initial=0)) / length)
+    return Learned(model, score_error=float(error.max(initial=0)))
 
 
 def learn_by_isolation(oracle: Oracle, problem: Problem) -> Learned:
@@ -143,7 +128,6 @@ def learn_by_isolation(oracle: Oracle, problem: Problem) -> Learned:
     if oracle.dim < 2:
         raise Undecided("float64 answers need d ≥ 2, since at d = 1 all W are parallel; use exact answers")
     contrast, rng = Contrast.measure(oracle, problem), problem.rng("isolation")
-    _require_even_attention(contrast, problem, rng)
     for effort in range(_ATTEMPTS):
         try:
             with np.errstate(all="ignore"):  # a wrong guess may give NaN, which passes no test
@@ -151,6 +135,7 @@ def learn_by_isolation(oracle: Oracle, problem: Problem) -> Learned:
         except (Unlucky, np.linalg.LinAlgError) as error:
             reason = error
     raise Undecided(
-        f"in {_ATTEMPTS} attempts the heads could not be isolated: {reason}. Either two heads have "
-        "parallel W, or nearly so, which takes exact answers, or the target is not attention"
+        f"in {_ATTEMPTS} attempts the heads could not be isolated: {reason}. Two heads may have parallel or "
+        "nearly parallel W, or a v may be too faint, and then only exact answers will do; or the target is "
+        "not attention"
     )

@@ -68,7 +68,7 @@ def first_estimates(
     contrast: Contrast, b: Floats, most: int, rng: np.random.Generator, effort: int
 ) -> tuple[Floats, Floats]:
     """The pulls at b and the v of the heads that jump, up to a sign each. More effort sees finer detail."""
-    dim, resolution = len(b), 2.0 ** -min(20 + 5 * effort, 40)
+    dim, resolution = len(b), 2.0 ** -min(18 + 6 * effort, 40)
     plane, axes = np.linalg.qr(rng.normal(size=(dim, 2)))[0].T, np.eye(dim)
 
     def circle(angles: Floats) -> Floats:
@@ -78,10 +78,8 @@ def first_estimates(
         return contrast.ask(HARD * a, b) / HARD
 
     # Jumps that undo one another, as with equal v, show only if a starting point falls between them.
-    points = min(2 * most + 2, 64) << effort
-    angles = locate_jumps(
-        lambda t: hard_at(circle(t)), most, points, resolution, float(norms(contrast.total))
-    )
+    points = min(2 * most + 2, 64) * 3**effort
+    angles = locate_jumps(lambda t: hard_at(circle(t)), most, points, resolution, contrast.size)
     if not angles.size:
         return np.zeros((0, dim)), np.zeros((0, dim))
     widths = np.diff(angles, append=angles[0] + np.pi)
@@ -96,7 +94,7 @@ def first_estimates(
     v, near, step = after - before, circle(angles + 2 * resolution), resolution / 16
     hard, pulls = hard_at(near), []
     # The first attempt saves queries by supposing that W is within 2^±32 of 1.
-    exponents = np.array([-1, 1]) * (128 if effort else 32) - round(np.log2(resolution * norms(b)))
+    exponents = np.array([-1, 1]) * (128 if effort else 32) - np.rint(np.log2(resolution * norms(b)))
     lengths = _soft_lengths(contrast, b, near, hard, (near * v).sum(axis=1), exponents)
     for h, length in enumerate(lengths):
         a = near[h] + step * around

@@ -13,7 +13,7 @@ from exactattn.learners.contrast import EPS, Contrast, Unlucky, norms
 from exactattn.numbers.matrices import Floats
 
 _MISFIT = 256  # in roundings; beyond this the heads do not explain the answers
-_SHARP = 2.0**-47  # a relative error that is not worth more queries
+_SHARP = 1e-14  # a relative error that is not worth more queries
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def polish(
     answers = contrast.ask(a, heads.b)
     heads, errors = _fit(contrast, heads, a, answers, with_v)
     # Only averaging helps a head with a faint v. In many dimensions that would cost more than it gains.
-    more = np.clip(count * ((errors / (_SHARP * heads.reach)) ** 2 - 1), 0, 512 // dim).astype(int)
+    more = np.clip(count * ((errors / (_SHARP * heads.reach)) ** 2 - 1), 0, 8192 // dim**2).astype(int)
     if not final or not more.any():
         return heads, errors
     extra = probes(heads, more.tolist(), rng)
