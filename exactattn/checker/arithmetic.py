@@ -1,13 +1,14 @@
 """Exact sums and bounds on exp, with every step charged to a budget."""
 
 from collections.abc import Iterable
-from decimal import Decimal
+from decimal import Context
 from fractions import Fraction
 from math import gcd, isqrt
 
 from .errors import Unreadable
 
 ZERO = Fraction(0)
+ONE = Fraction(1)
 
 
 class Work:
@@ -28,26 +29,29 @@ class Work:
 
 
 def height(x: Fraction) -> int:
-    return x.numerator.bit_length() + x.denominator.bit_length()
+    top, bottom = x.as_integer_ratio()
+    return top.bit_length() + bottom.bit_length()
 
 
 def dot(pairs: Iterable[tuple[Fraction, Fraction]], work: Work) -> Fraction:
     """Σ xy, exactly. The charge also covers the few operations that callers do on the result."""
     top, bottom, count = 0, 1, 0
     for x, y in pairs:
-        p, q = x.numerator * y.numerator, x.denominator * y.denominator
-        count += 4
-        if (bits := p.bit_length() + q.bit_length()) > 300 or bottom.bit_length() > 2000:
+        (a, b), (c, d) = x.as_integer_ratio(), y.as_integer_ratio()
+        p, q = a * c, b * d
+        count += 8
+        if (bits := p.bit_length() + q.bit_length()) > 600 or bottom.bit_length() > 2000:
             work.spend(4, bits + bottom.bit_length(), bits)
         common = gcd(bottom, q)
         top, bottom = top * (q // common) + p * (bottom // common), bottom // common * q
-    work.spend(count)
-    work.spend(12, top.bit_length() + bottom.bit_length())
+    work.spend(count + 20 * (1 + (top.bit_length() + bottom.bit_length()) ** 2 // 200_000))
     return Fraction(top, bottom)
 
 
 def exp_minus(x: int, bits: int, work: Work) -> int:
     """An integer within 2 of 2^bits · exp(−x / 2^bits), for x ≥ 0. It is exact for x = 0."""
+    if x == 0:
+        return 1 << bits
     if x >= bits << bits:  # exp(−bits) < 2^−bits
         return 0
     # Halve the argument until it is below 2^−small, sum the series, and square back.
@@ -69,18 +73,29 @@ def exp_minus(x: int, bits: int, work: Work) -> int:
     return total >> (halvings + guard)
 
 
-def scaled_integer(x: Fraction, y: Fraction, scale: Fraction, bits: int) -> int:
-    """An integer within 1 of 2^bits · s·x·y, where `scale` is the signed square s·|s|."""
-    top, bottom = x.numerator * y.numerator << bits, x.denominator * y.denominator
-    if scale == 1:
+def scaled_integer(x: Fraction, y: Fraction, scale: tuple[int, int], bits: int) -> int:
+    """An integer within 1 of 2^bits · s·x·y, where `scale` is the signed square s·|s| as a ratio."""
+    (a, b), (c, d) = x.as_integer_ratio(), y.as_integer_ratio()
+    top, bottom = a * c << bits, b * d
+    if scale == (1, 1):
         return top // bottom
-    size = isqrt(top * top * abs(scale.numerator) // (bottom * bottom * scale.denominator))
-    return size if (top >= 0) == (scale >= 0) else -size
+    size = isqrt(top * top * abs(scale[0]) // (bottom * bottom * scale[1]))
+    return size if (top >= 0) == (scale[0] >= 0) else -size
 
 
 def log2_above(x: Fraction) -> int:
     """An integer k with |x| ≤ 2^k."""
-    return x.numerator.bit_length() - x.denominator.bit_length() + 1
+    top, bottom = x.as_integer_ratio()
+    return top.bit_length() - bottom.bit_length() + 1
+
+
+def ratio(x: Fraction, *divisors: Fraction) -> tuple[int, int]:
+    """|x| over the product of the |divisors|, as two integers; quicker than reducing at each step."""
+    top, bottom = x.as_integer_ratio()
+    for divisor in divisors:
+        p, q = divisor.as_integer_ratio()
+        top, bottom = top * q, bottom * p
+    return abs(top), abs(bottom)
 
 
 def round_up(top: int, bottom: int) -> Fraction:
@@ -101,5 +116,5 @@ def show(x: Fraction) -> str:
     """A number for a message: exact if it is short, and otherwise to 12 digits."""
     if height(x) < 48:
         return str(x)
-    short = round_up(abs(x.numerator), x.denominator) if height(x) > 10**5 else abs(x)
-    return f"{'-' if x < 0 else ''}{(Decimal(short.numerator) / short.denominator).normalize():.12g}"
+    digits = Context(prec=12)
+    return f"{digits.normalize(digits.divide(x.numerator, x.denominator)):g}"

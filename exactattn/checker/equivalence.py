@@ -5,9 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from .arithmetic import ZERO, Work, dot, height, show
+from .arithmetic import ONE, ZERO, Work, dot, height, show
 from .errors import Rejected, Unreadable
-from .model import ONE, Head, Model, Product, bits_for, evaluate, multiply_out, read_model
+from .model import Head, Model, Product, compare, multiply_out, read_model
 from .reader import MAX_TOKENS, fields, flag, integer, interval, tokens
 
 Key = tuple[Fraction, ...]
@@ -105,8 +105,8 @@ def _check_separation(left: Model, right: Model, value: Any, work: Work) -> tupl
     enclosures = []
     for side, model in (("left", left), ("right", right)):
         low, high = interval(separation[side], f"separation.{side}", work)
-        y, error = evaluate(model, X, output, bits_for(low, high), work)
-        if not low <= y - error <= y + error <= high:
+        y, inside, _, _ = compare(model, X, output, (low, high), work)
+        if not inside:
             raise Rejected(
                 f"separation.{side}: claimed {show(low)} to {show(high)}, derived {show(y)} "
                 f"(difference {show(y - (low + high) / 2)})"
@@ -121,13 +121,15 @@ def _check_separation(left: Model, right: Model, value: Any, work: Work) -> tupl
 
 def check_equivalence(certificate: dict[str, Any], work: Work) -> list[str]:
     left, right = _read_pair(certificate, work)
-    verdict = fields(certificate["claim"], "claim", "verdict")["verdict"]
-    if verdict != ("different" if "separation" in certificate else "equal"):
+    claim = fields(certificate["claim"], "claim", "verdict", "shortest" * ("separation" in certificate))
+    if (verdict := claim["verdict"]) != ("different" if "separation" in certificate else "equal"):
         raise Rejected('claim.verdict: expected "different" with a separation, or "equal" without')
     if verdict == "equal":
         return [_check_agreement(left, right, None, work)]
     length, statement = _check_separation(left, right, certificate["separation"], work)
-    return [statement] + ([_check_agreement(left, right, length - 1, work)] if length > 1 else [])
+    if flag(claim.get("shortest", False), "claim.shortest") and length > 1:
+        return [statement, _check_agreement(left, right, length - 1, work)]
+    return [statement]
 
 
 def check_witness(certificate: dict[str, Any], work: Work) -> list[str]:

@@ -1,18 +1,19 @@
 """Models as the checker reads them, and their outputs to any precision."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from math import lcm
 from operator import mul
-from typing import Any
+from typing import Any, NamedTuple
 
-from .arithmetic import ZERO, Work, dot, exp_minus, height, log2_above, scaled_integer
+from .arithmetic import ONE, ZERO, Work, dot, exp_minus, height, log2_above, round_up, scaled_integer
 from .errors import Unreadable
 from .reader import Token, fields, items, matrix, signed_square, vector
 
 Rows = tuple[tuple[Fraction, ...], ...]
 Product = tuple[Rows, ...]  # one matrix, or two to be multiplied
-ONE = Fraction(1)
 
 
 @dataclass(frozen=True)
@@ -101,55 +102,77 @@ def multiply_out(product: Product, work: Work) -> Rows:
     return tuple(tuple(Fraction(sum(map(mul, a, b)), p * q) for b, q in columns) for a, p in rows)
 
 
-def apply(product: Product, x: Token, rows: set[int], work: Work) -> Token:
+def apply(product: Product, x: Token, rows: Iterable[int], work: Work) -> list[Fraction]:
     """The chosen entries of product · x."""
     if len(product) == 2:
-        x = apply(product[1:], x, set(range(len(product[1]))), work)
-    return {i: dot(((product[0][i][j], x_j) for j, x_j in x.items()), work) for i in rows}
+        x = dict(enumerate(apply(product[1:], x, range(len(product[1])), work)))
+    return [dot(zip(map(product[0][i].__getitem__, x), x.values(), strict=False), work) for i in rows]
 
 
 def token_values(head: Head, X: list[Token], output: int, work: Work) -> list[Fraction]:
-    return [apply(head.v, x, {output}, work)[output] for x in X]
+    return [apply(head.v, x, (output,), work)[0] for x in X]
 
 
 def _attend(head: Head, X: list[Token], output: int, bits: int, work: Work) -> tuple[Fraction, bool]:
     """A fraction within 2^−bits of a head's output, and whether it is the output exactly."""
     values = token_values(head, X, output, work)
-    if all(value == values[0] for value in values):
+    if values.count(values[0]) == len(values):
         return values[0], True
-    pull = apply(head.W, X[-1], set().union(*X), work)
-    pull = {i: pull_i + head.u[i] if head.u[i] else pull_i for i, pull_i in pull.items()}
+    rows = list(set().union(*X))
+    pulls = zip(rows, apply(head.W, X[-1], rows, work), strict=True)
+    pull = {i: pull_i + head.u[i] if head.u[i] else pull_i for i, pull_i in pulls}
     # In units of 2^−precision: scores are off by at most `terms`, which moves the softmax by as much in
     # the sum norm; weights are off by 2 each, and since the largest is exactly 1, that moves it by 4N.
-    terms = max(map(len, X))
+    terms, scale = sum(map(len, X)), head.scale.as_integer_ratio()
     precision = bits + 1 + max(0, *map(log2_above, values)) + (terms + 4 * len(X)).bit_length()
-    longest = max(map(height, (*pull.values(), *(entry for x in X for entry in x.values()))))
-    work.spend(8 * sum(map(len, X)), precision + 2 * longest + height(head.scale))
-    scores = [sum(scaled_integer(x_i, pull[i], head.scale, precision) for i, x_i in x.items()) for x in X]
-    top = max(scores)
-    weights = [exp_minus(top - score, precision, work) for score in scores]
-    work.spend(4 * len(X), precision + max(map(height, values)))
+    longest = max(map(height, chain(pull.values(), values, [head.scale], *(x.values() for x in X))))
+    work.spend(4 * (terms + len(X)), precision + 2 * longest)
+    scores = [sum([scaled_integer(x_i, pull[i], scale, precision) for i, x_i in x.items()]) for x in X]
+    top, total, weights = max(scores), 0, 0
+    for score, value in zip(scores, values, strict=True):
+        weight, (p, q) = exp_minus(top - score, precision, work), value.as_integer_ratio()
+        total, weights = total + (p * weight << precision) // q, weights + weight
     # Rounding the terms and the quotient down loses under 2 more units, which the extra bit pays for.
-    total = sum((y.numerator * n << precision) // y.denominator for y, n in zip(values, weights, strict=True))
-    return Fraction(total // sum(weights), 1 << precision), False
+    return Fraction(total // weights, 1 << precision), False
 
 
-def evaluate(model: Model, X: list[Token], output: int, bits: int, work: Work) -> tuple[Fraction, Fraction]:
-    """The output and a bound on its error, which is 2^−bits or 0."""
+def evaluate(model: Model, X: list[Token], output: int, bits: int, work: Work) -> tuple[Fraction, bool]:
+    """A fraction within 2^−bits of the model's output, and whether it is the output exactly."""
     if model.w is None:
-        terms = [(ONE, head, output) for head in model.heads]
-    else:
-        terms = [(w_k, model.heads[0], k) for k, w_k in enumerate(model.w)]
-    # ReLU is 1-Lipschitz, so in both cases the errors add up, weighted.
-    finer = bits + len(terms).bit_length() + max(0, *(log2_above(weight) for weight, _, _ in terms))
-    total, exact = [(ONE, model.c[output])], True
-    for weight, head, k in terms:
-        value, known = _attend(head, X, k, finer, work)
-        total.append((weight, value if model.w is None else max(value, ZERO)))
-        exact = exact and known
-    return dot(total, work), ZERO if exact else Fraction(1, 1 << bits)
+        finer = bits + len(model.heads).bit_length()
+        parts = [_attend(head, X, output, finer, work) for head in model.heads]
+        if len(parts) == 1 and not model.c[output]:
+            return parts[0]
+        terms = [(ONE, model.c[output])] + [(ONE, y) for y, _ in parts]
+    else:  # ReLU is 1-Lipschitz, so here too the errors add up
+        finer = bits + len(model.w).bit_length() + max(0, *map(log2_above, model.w))
+        parts = [_attend(model.heads[0], X, k, finer, work) for k in range(len(model.w))]
+        terms = [(w_k, max(y, ZERO)) for w_k, (y, _) in zip(model.w, parts, strict=True)]
+    return dot(terms, work), all(exact for _, exact in parts)
 
 
-def bits_for(low: Fraction, high: Fraction) -> int:
-    """A precision well beyond the width of an interval."""
-    return max(0, -log2_above(high - low)) + 24
+class Outcome(NamedTuple):
+    """How a model's output on an input stands to an interval."""
+
+    output: Fraction  # nearly
+    inside: bool  # the output is proved to lie in the interval
+    miss: (
+        Fraction  # at least the distance between any two of: `output`, the true one, a point of the interval
+    )
+    beyond: Fraction  # at most the distance from the interval to the true output
+
+
+def compare(
+    model: Model, X: list[Token], output: int, ends: tuple[Fraction, Fraction], work: Work
+) -> Outcome:
+    (a, b), (c, d) = ends[0].as_integer_ratio(), ends[1].as_integer_ratio()
+    if (width := c * b - a * d) < 0:
+        raise Unreadable("an interval has its lower end above its upper end")
+    bits = 24 + (max(0, (b * d).bit_length() - width.bit_length()) if width else 64)
+    y, exact = evaluate(model, X, output, bits, work)
+    # All of the following are numerators over one denominator.
+    p, q = y.as_integer_ratio()
+    bottom, error = b * d * q << bits, 0 if exact else b * d * q
+    near, far = sorted([(p * b - a * q) * d << bits, (c * q - p * d) * b << bits])
+    beyond = Fraction(-near - error, bottom) if -near > error else ZERO
+    return Outcome(y, near >= error, round_up(far + error, bottom), beyond)

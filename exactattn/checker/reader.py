@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from .arithmetic import Work
@@ -21,6 +22,7 @@ MAX_TOKENS = 1_024
 Token = dict[int, Fraction]
 
 _NUMBER = re.compile(r"([+-]?[0-9]+)(?:/([0-9]+)|(?:\.([0-9]+))?(?:[eE]([+-]?[0-9]{1,4}))?)")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,9}")
 _ROOT = re.compile(r"(-?)(1/)?sqrt\(([0-9/]+)\)")
 
 
@@ -53,11 +55,12 @@ def fields(value: Any, place: str, required: str, optional: str = "") -> dict[st
     """An object with all the required keys, and no keys but those and the optional ones."""
     if not isinstance(value, dict):
         raise Unreadable(f"{place}: expected an object")
-    for key in required.split():
-        if key not in value:
-            raise Unreadable(f"{place}: the key {key!a} is missing")
-    for key in value.keys() - required.split() - set(optional.split()):
-        raise Unreadable(f"{place}: unknown key {key[:40]!a}")
+    needed = set(required.split())
+    if value.keys() != needed:
+        if missing := sorted(needed - value.keys()):
+            raise Unreadable(f"{place}: the key {missing[0]!a} is missing")
+        if unknown := sorted(value.keys() - needed - set(optional.split())):
+            raise Unreadable(f"{place}: unknown key {unknown[0][:40]!a}")
     return value
 
 
@@ -76,33 +79,51 @@ def flag(value: Any, place: str) -> bool:
     return value
 
 
-def _integer(digits: str, place: str) -> int:
-    if len(digits) > MAX_DIGITS:
-        raise Unreadable(f"{place}: a number has more than {MAX_DIGITS:,} digits")
+def _integer(digits: str) -> int:
     return int(digits) if len(digits) < 600 else int(Decimal(digits))  # int() refuses long text
+
+
+def _parse(text: str) -> tuple[Fraction, int] | None:
+    """The number and a bound on its length in bits; None if it is malformed or past the limits."""
+    match = _NUMBER.fullmatch(text) or _NUMBER.fullmatch(
+        "/".join(map(str.strip, text.replace("−", "-").split("/")))
+    )
+    if match is None:
+        return None
+    whole, divisor, decimals, exponent = match.groups("")
+    if (
+        max(len(whole + decimals), len(divisor)) > MAX_DIGITS
+        or abs(power := int(exponent or 0)) > MAX_EXPONENT
+    ):
+        return None
+    top, bits = _integer(whole + decimals), 4 * (len(text) + abs(power))
+    if divisor:
+        return (Fraction(top, bottom), bits) if (bottom := _integer(divisor)) else None
+    power -= len(decimals)
+    return Fraction(top * 10**power) if power >= 0 else Fraction(top, 10**-power), bits
+
+
+_parse_short = lru_cache(4096)(_parse)  # probes repeat a few short numbers
 
 
 def number(value: Any, place: str, work: Work) -> Fraction:
     """An integer, a decimal or p/q."""
-    match = _NUMBER.fullmatch(value.replace(" ", "").replace("−", "-")) if isinstance(value, str) else None
-    if match is None or (" " in value and re.search("[0-9.] +[0-9.]", value)):
-        raise Unreadable(f"{place}: expected a number")
-    whole, divisor, decimals, exponent = match.groups("")
-    top, bottom = _integer(whole + decimals, place), _integer(divisor or "1", place)
-    power = int(exponent or 0)
-    if not bottom or abs(power) > MAX_EXPONENT:
-        raise Unreadable(f"{place}: a zero denominator, or an exponent past {MAX_EXPONENT}")
-    work.spend(8, 4 * (len(value) + abs(power)))
-    power -= len(decimals)
-    return Fraction(top * 10**power, bottom) if power >= 0 else Fraction(top, 10**-power)
+    usable = isinstance(value, str) and len(value) < 3 * MAX_DIGITS
+    parsed = (_parse_short if len(value) < 32 else _parse)(value) if usable else None
+    if parsed is None:
+        raise Unreadable(
+            f"{place}: expected a finite number of at most {MAX_DIGITS:,} digits, "
+            f"with an exponent of at most {MAX_EXPONENT}"
+        )
+    if parsed[1] > 600:
+        work.spend(8, parsed[1])
+    return parsed[0]
 
 
 def integer(value: Any, place: str, least: int, most: int) -> int:
-    """An integer from `least` to `most`, written plainly."""
-    if not (isinstance(value, str) and re.fullmatch("0|-?[1-9][0-9]{0,9}", value)):
-        raise Unreadable(f"{place}: expected an integer")
-    if not least <= int(value) <= most:
-        raise Unreadable(f"{place}: {value} is not between {least} and {most}")
+    """An integer from `least` to `most`, written plainly, so that it has only one spelling."""
+    if not (isinstance(value, str) and _INTEGER.fullmatch(value) and least <= int(value) <= most):
+        raise Unreadable(f"{place}: expected an integer from {least} to {most}")
     return int(value)
 
 
@@ -127,10 +148,8 @@ def matrix(value: Any, place: str, work: Work) -> tuple[tuple[Fraction, ...], ..
 
 
 def interval(value: Any, place: str, work: Work) -> tuple[Fraction, Fraction]:
-    low, high = vector(value, place, 2, work)
-    if low > high:
-        raise Unreadable(f"{place}: the lower end is above the upper end")
-    return low, high
+    low, high = items(value, place, 2)
+    return number(low, place, work), number(high, place, work)
 
 
 def tokens(value: Any, place: str, dim: int, work: Work) -> list[Token]:
@@ -139,6 +158,10 @@ def tokens(value: Any, place: str, dim: int, work: Work) -> list[Token]:
     for x in items(value, place, most=MAX_TOKENS):
         if not isinstance(x, dict):
             raise Unreadable(f"{place}: expected each token as an object from coordinates to entries")
-        entries = ((integer(key, place, 0, dim - 1), number(entry, place, work)) for key, entry in x.items())
-        result.append({index: entry for index, entry in entries if entry})
+        token = {}
+        for key, text in x.items():
+            index, entry = integer(key, place, 0, dim - 1), number(text, place, work)
+            if entry:
+                token[index] = entry
+        result.append(token)
     return result

@@ -7,34 +7,25 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from .arithmetic import ZERO, Work, dot, height, root_bounds, round_up, show
+from .arithmetic import ONE, ZERO, Work, dot, height, ratio, root_bounds, round_up, show
 from .errors import Contradiction, Rejected, Unreadable
-from .model import ONE, Head, Model, Rows, bits_for, evaluate, multiply_out, read_model, token_values
+from .model import Head, Model, Outcome, Rows, compare, multiply_out, read_model, token_values
 from .reader import MAX_PARTS, Token, fields, flag, integer, interval, items, matrix, number, tokens
+
+_GRAIN = 2**40
 
 
 class Exchange(NamedTuple):
-    index: int
+    position: int
     X: list[Token]
-    low: Fraction
-    high: Fraction
-    output: Fraction  # of the claimed model, to within `error`
-    error: Fraction
-
-    @property
-    def fits(self) -> bool:
-        return self.low <= self.output - self.error and self.output + self.error <= self.high
-
-    @property
-    def miss(self) -> Fraction:
-        """A bound on how far the true output is from the claimed model's."""
-        return max(self.high - self.output, self.output - self.low) + self.error
+    answer: tuple[Fraction, Fraction]
+    outcome: Outcome  # of the claimed model
 
     def __str__(self) -> str:
-        centre = (self.low + self.high) / 2
+        centre, output = sum(self.answer, ZERO) / 2, self.outcome.output
         return (
-            f"transcript[{self.index}] answers {show(centre)} +- {show(self.high - centre)}, "
-            f"the model gives {show(self.output)} (difference {show(self.output - centre)})"
+            f"transcript[{self.position}] answers {show(centre)} +- {show(self.answer[1] - centre)}, "
+            f"the model gives {show(output)} (difference {show(output - centre)})"
         )
 
 
@@ -93,14 +84,14 @@ def _read(certificate: dict[str, Any], work: Work) -> Recovery:
     for index, entry in enumerate(listed):
         place = f"transcript[{index}]"
         X = tokens(fields(entry, place, "input answer")["input"], place, dim, work)
-        low, high = interval(entry["answer"], place, work)
-        transcript.append(Exchange(index, X, low, high, *evaluate(merged, X, 0, bits_for(low, high), work)))
+        answer = interval(entry["answer"], place, work)
+        transcript.append(Exchange(index, X, answer, compare(merged, X, 0, answer, work)))
     return Recovery(head, model.c[0], bias, rank, pivot, signs, transcript)
 
 
 def _keep_best(best: dict[Any, tuple[Fraction, Exchange]], key: Any, radius: Fraction, by: Exchange) -> None:
     if key not in best or radius < best[key][0]:
-        best[key] = (round_up(radius.numerator, radius.denominator), by)
+        best[key] = (radius, by)
 
 
 def _need(best: dict[Any, tuple[Fraction, Exchange]], key: Any, name: str) -> tuple[Fraction, Exchange]:
@@ -115,12 +106,12 @@ def _value_bounds(r: Recovery) -> tuple[Bound, list[Bound]]:
     singles = [q for q in r.transcript if len(q.X) == 1]
     for q in singles:
         if not q.X[0]:
-            _keep_best(best, "c", q.miss, q)
+            _keep_best(best, "c", q.outcome.miss, q)
     c_radius, c_source = _need(best, "c", "c") if r.bias else (ZERO, None)
     for q in singles:
         if len(q.X[0]) == 1:
             [(i, t)] = q.X[0].items()
-            _keep_best(best, i, (q.miss + c_radius) / abs(t), q)
+            _keep_best(best, i, round_up(*ratio(q.outcome.miss + c_radius, t)), q)
     found = [(f"v[{i}]", v_i, *_need(best, i, f"v[{i}]")) for i, v_i in enumerate(r.head.v[0][0])]
     return Bound(c_radius, "c", r.c, c_source), [Bound(x, name, v_i, q) for name, v_i, x, q in found]
 
@@ -140,32 +131,37 @@ def _logit_bounds(r: Recovery, c: Bound, v: list[Bound], work: Work) -> dict[Any
     """
     best: dict[Any, tuple[Fraction, Exchange]] = {}
     scale, values = root_bounds(r.head.scale)[0], r.head.v[0][0]
+    scale_height = height(scale)
     blurred = c.radius or any(bound.radius for bound in v)
     probes = [q for q in r.transcript if len(q.X) == 2 and len(q.X[1]) <= 1]
     for q in sorted(probes, key=lambda q: len(q.X[1])):
         a, b = dict(q.X[0]), q.X[1]
         [(j, b_j)] = b.items() if b else [(None, ONE)]
-        if j is not None and (a_j := a.pop(j, ZERO) - b_j):
-            a[j] = a_j
+        if j is not None and (first_j := a.pop(j, ZERO)) != b_j:
+            a[j] = first_j - b_j
         found = _direction(r, a)
         signal = dot(((a_k, values[k]) for k, a_k in a.items()), work)
         if found is None or not signal or (r.bias and b and (found[0], None) not in best):
             continue
-        (i, t), slack = found, q.miss + q.error
+        (i, t), slack = found, q.outcome.miss
         if blurred:
             slack += c.radius + dot(((abs(x_k), v[k].radius) for x in (a, b) for k, x_k in x.items()), work)
-        # The true attention weight and the model's both lie within `gap` of `weight`.
-        weight = (q.output - (r.c if j is None else r.c + b_j * values[j])) / signal
-        work.spend(40, height(weight) + height(slack) + height(scale))
-        gap = slack / abs(signal)
-        edge = min(weight, 1 - weight) - gap
+        # The true attention weight and the model's both lie within slack/|signal| of (output − base)/signal.
+        # Only their distance from 0 and 1 matters here, so it is counted in steps of 1/_GRAIN.
+        base = b_j * values[j] if j is not None else ZERO
+        y, y_under = q.outcome.output.as_integer_ratio()
+        z, z_under = (base + r.c if r.bias else base).as_integer_ratio()
+        rise = (y * z_under - z * y_under) * signal.denominator
+        weight = rise * _GRAIN // (y_under * z_under * signal.numerator)
+        top, bottom = ratio(slack, signal)
+        work.spend(20, rise.bit_length() + bottom.bit_length() + scale_height)
+        edge = min(weight, _GRAIN - weight - 1) - top * _GRAIN // bottom - 1
         if edge <= 0:
             continue
-        # The logit's slope is 1/(p(1 − p)), and between the two weights p(1 − p) ≥ edge·(1 − edge).
-        radius = gap / (edge * (1 - edge) * scale * abs(t))
-        if r.bias and b:
-            radius += best[i, None][0]
-        _keep_best(best, (i, j), radius / abs(b_j), q)
+        # The logit's slope is 1/(p(1 − p)), which between the two weights is largest at the edge.
+        top, bottom = ratio(slack, signal, scale, t, b_j)
+        radius = round_up(top * _GRAIN**2, bottom * edge * (_GRAIN - edge))
+        _keep_best(best, (i, j), radius + best[i, None][0] / abs(b_j) if r.bias and b else radius, q)
     return best
 
 
@@ -232,12 +228,12 @@ def _refute(r: Recovery, bounds: list[Bound], work: Work) -> None:
     """Raise Contradiction if some answer is out of reach of every head within the radii."""
     c, v, u, W = (bound.radius for bound in bounds)
     for q in r.transcript:
-        if not q.fits:
+        if q.outcome.beyond:
             lengths = [dot(((abs(x_k), ONE) for x_k in x.values()), work) for x in q.X]
             value = max(map(abs, token_values(r.head, q.X, 0, work)))
             work.spend(20, sum(map(height, (c, v, u, W, value, max(lengths), r.head.scale))))
             reach = c + max(lengths) * (v + value * root_bounds(r.head.scale)[1] * (W * lengths[-1] + u))
-            if max(q.low - q.output, q.output - q.high) > reach + q.error:
+            if q.outcome.beyond > reach:
                 raise Contradiction(f"{q}, and the other answers allow a difference of only {show(reach)}")
 
 
@@ -265,9 +261,10 @@ def check_recovery(certificate: dict[str, Any], work: Work) -> list[str]:
     scale = certificate["model"].get("heads", [certificate["model"]])[0].get("scale", "1")
     assumed = f"with scale {scale:.60}" + ("" if r.bias else ", without u or c")
     assumed += "" if r.rank is None else f", with W of rank at most {r.rank}"
+    short = claim["radius"] if len(claim["radius"]) < 20 and claim["radius"].isprintable() else show(radius)
     statements = [
         f"Every single head ({assumed}) that gives these {len(r.transcript):,} answers "
-        f"is within {claim['radius'] if len(claim['radius']) < 20 else show(radius)} of this model in each entry."
+        f"is within {short} of this model in each entry."
     ]
     if claim["status"] == "exact":
         limit = number(claim["max_denominator"], "claim.max_denominator", work)
@@ -300,5 +297,5 @@ def _check_unique(r: Recovery, radius: Fraction, limit: Fraction) -> None:
                     f"but it is {show(Fraction(x.denominator))}"
                 )
     for q in r.transcript:
-        if not q.fits:
+        if not q.outcome.inside:
             raise Rejected(f"the model is not shown to give an answer: {q}")
