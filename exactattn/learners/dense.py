@@ -10,5 +10,7 @@ def learn_dense(oracle: Oracle, problem: Problem) -> Learned:
     meter = Meter(oracle, problem)
     columns = [meter.read(meter.plan.column_probes(j, ONE)) for j in range(oracle.dim)]
     readings, exact = meter.settle(list(zip(*columns, strict=True)))
-    W = to_array(meter.plan.solve_rational(readings), "W", (2,))
-    return meter.result(Matrix((W,)), exact, [ball for column in columns for ball in column])
+    W = Matrix((to_array(meter.plan.solve_rational(readings), "W", (2,)),))
+    if oracle.format is None or oracle.tolerance:
+        return meter.provable(W, exact)
+    return meter.estimate(W, [ball for column in columns for ball in column])

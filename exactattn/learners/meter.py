@@ -43,6 +43,10 @@ def _spread(x: Token, radii: Sequence[fmpq]) -> fmpq:
     return total
 
 
+def _length(x: Token) -> float:
+    return math.hypot(*map(float, x.values()))
+
+
 class Meter:
     """Reads c, v and u on construction, and then aᵀWb for any a with a·v ≠ 0."""
 
@@ -123,11 +127,15 @@ class Meter:
             edge = min(weight, 1 - weight) - noise
             if edge < -32 * noise:
                 raise Mismatch("a two-token answer lies outside the range of its tokens' own answers")
+            if pilot:  # only the size matters
+                edge += noise + _SATURATED / 2
             if edge < _SATURATED:
                 readings.append(None)
                 continue
-            noise = noise or power_of_two(-bits)
-            readings.append(Ball(logit(weight, 24 - log2(noise)), noise / (edge * (1 - edge))))
+            # A radius needs few digits, and short fractions keep the later arithmetic quick.
+            exponent = log2(noise) if noise else -bits
+            radius = power_of_two(exponent + 6) if self.sharp else noise / (edge * (1 - edge))
+            readings.append(Ball(logit(weight, 16 - exponent), radius))
         return readings
 
     def _as_held(self, a: Token, b: Token, format: Any) -> Pair:
@@ -135,21 +143,27 @@ class Meter:
         first = token(format.round(token_floats([added(a, b)], self.oracle.dim))[0])
         return added(first, scaled(b, -ONE)), b
 
-    def _lengths(self, gain: int, bias_only: bool) -> tuple[fmpq, fmpq]:
-        unit = self.sizing.unit
+    def _lengths(self, drop: int, bias_only: bool) -> tuple[fmpq, fmpq]:
+        """The lengths of a and b, with the gain lowered by `drop`."""
+        unit, gain = self.sizing.unit, self.gain - drop
         if self.sharp:  # a carries the whole gain, so that it tames u as well as W
             return unit * power_of_two(min(gain, -1)), unit * power_of_two(self.sizing.b_most)
-        return (unit * power_of_two(gain), ONE) if bias_only else self.sizing.lengths(gain)
+        if bias_only:
+            return unit * power_of_two(gain), ONE
+        share = drop // 2 if self.problem.bias else 0  # u may be what saturates, and only a shorter a helps
+        alpha, beta = self.sizing.lengths(gain + share)
+        return alpha * power_of_two(-share), beta
 
-    def _read(self, pairs: Sequence[Pair], gain: int) -> list[Ball]:
-        """aᵀWb, or aᵀu where b is empty. Saturated probes are asked again, shorter."""
+    def _read(self, pairs: Sequence[Pair], bias_only: bool) -> list[Ball]:
+        """aᵀWb, or aᵀu for an empty b. Saturated probes are asked again, shorter."""
         found: dict[int, Ball] = {}
-        bias_only, scale = not pairs[0][1], self.problem.scale.approximate(self.goal + 4000)
+        waiting, drop = list(range(len(pairs))), 0
         for attempt in range(10):
-            waiting = [index for index in range(len(pairs)) if index not in found]
-            alpha, beta = self._lengths(gain, bias_only)
-            weakest = min(abs(dot(pairs[index][0], self.v)) for index in waiting) or ONE
-            bits = self.goal + 16 - min(0, log2(alpha**2 * beta * weakest * scale)) if self.sharp else 64
+            alpha, beta = self._lengths(drop, bias_only)
+            bits = 64
+            if self.sharp:
+                weakest = min(abs(dot(pairs[index][0], self.v)) for index in waiting) or ONE
+                bits = self.goal + 16 - min(0, log2(alpha**2 * beta * weakest) + self.scale_exponent)
             stretched = [(scaled(pairs[k][0], alpha), scaled(pairs[k][1], beta)) for k in waiting]
             divisor = self.problem.scale.approximate(bits + 32) * alpha * (ONE if bias_only else beta)
             for index, reading in zip(waiting, self.logits(stretched, bits), strict=True):
@@ -159,18 +173,17 @@ class Meter:
                         a = pairs[index][0]
                         mid, rad = mid - dot(a, self.u) / beta, rad + _spread(a, self.u_radii) / beta
                     found[index] = Ball(mid, rad)
-            if len(found) == len(pairs):
+            if not (waiting := [index for index in waiting if index not in found]):
                 return [found[index] for index in range(len(pairs))]
-            gain -= (32 if self.sharp else 2) << attempt
-            if self.sharp:
-                self.gain = gain
-            elif self.problem.bias and attempt:  # u may be what saturates, and only a shorter a helps then
-                self._fix_a(self.sizing.a_most - 1)
+            if self.sharp:  # nothing is lost by keeping the smaller gain
+                self.gain -= 32 << attempt
+            else:
+                drop += max(2, drop // 2)
         raise Mismatch("attention stays saturated however short the probe, which no softmax head does")
 
     def read(self, pairs: Sequence[Pair]) -> list[Ball]:
         """aᵀWb for each pair, whose tokens should have a norm of about 1."""
-        return self._read(pairs, self.gain)
+        return self._read(pairs, bias_only=False) if pairs else []
 
     def _pilot_pairs(self) -> list[Pair]:
         """Dense pairs of norm at most 1, so that aᵀWb is about a typical entry of W."""
@@ -192,13 +205,15 @@ class Meter:
 
             def pilot(gain: int) -> list[Ball | None]:
                 return self.logits(
-                    [(scaled(a, self._lengths(gain, True)[0]), {}) for a in pilots], pilot=True
+                    [(scaled(a, self.sizing.unit * power_of_two(gain)), {}) for a in pilots], pilot=True
                 )
 
             # u gets half of the room that a logit has, and W the rest.
-            self.gain = find_gain(pilot, 0, min(self.sizing.a_most, self.sizing.single) + 1) - 1
+            self.gain = (
+                find_gain(pilot, 0, min(self.sizing.a_most, self.sizing.single) + 1, _length(pilots[0])) - 1
+            )
             self._fix_a(self.gain)
-        readings = self._read([(a, {}) for a, _ in self.plan.column_probes(0, ONE)], self.gain)
+        readings = self._read([(a, {}) for a, _ in self.plan.column_probes(0, ONE)], bias_only=True)
         column, self.u_exact = self.settle([[reading] for reading in readings])
         self.u = [row[0] for row in self.plan.solve_rational(column)]
         pivot_radius = readings[self.plan.pivot].rad
@@ -207,17 +222,20 @@ class Meter:
     def _run_pilot(self) -> None:
         pairs = self._pilot_pairs()
 
+        offsets: list[Ball | None] = [Ball(ZERO)] * len(pairs)
+        if self.problem.bias:  # a has a fixed length by now, so u's share of each logit is fixed too
+            offsets = self.logits([(scaled(a, self.sizing.lengths(0)[0]), {}) for a, _ in pairs], pilot=True)
+
         def pilot(gain: int) -> list[Ball | None]:
             alpha, beta = self.sizing.lengths(gain)
             readings = self.logits([(scaled(a, alpha), scaled(b, beta)) for a, b in pairs], pilot=True)
-            shift = self.problem.scale.approximate(64) * alpha
             return [
-                t and Ball(t.mid - shift * dot(a, self.u), t.rad + abs(shift) * _spread(a, self.u_radii))
-                for t, (a, _) in zip(readings, pairs, strict=True)
+                t and Ball(t.mid - u.mid, t.rad + u.rad) for t, u in zip(readings, offsets, strict=True) if u
             ]
 
         start = -16 if self.oracle.max_token_norm is None else -8
-        self.gain = find_gain(pilot, start, self.sizing.a_most + self.sizing.b_most)
+        shortfall = _length(pairs[0][0]) * _length(pairs[0][1])
+        self.gain = find_gain(pilot, start, self.sizing.a_most + self.sizing.b_most, shortfall)
 
     def _settle_one(self, ball: Ball, max_denominator: int) -> tuple[fmpq, bool]:
         fraction = snap(ball, max_denominator) if self.sharp else None
@@ -237,18 +255,23 @@ class Meter:
         ]
         return [[x for x, _ in row] for row in settled], all(ok for row in settled for _, ok in row)
 
-    def result(self, W: Matrix, exact: bool, readings: Sequence[Ball], **evidence: Any) -> Learned:
-        """The head with this W and the c, v and u already read."""
+    def provable(self, W: Matrix, exact: bool, **evidence: Any) -> Learned:
+        """The head with this W and the c, v and u already read, with the evidence for a certificate."""
         balls = [self.c, *map(Ball, self.v, self.v_radii)]
         settled = [self._settle_one(ball, self.problem.max_denominator) for ball in balls]
-        (c, *v), u = (x for x, _ in settled), self.u
-        if self.oracle.format is None or self.oracle.tolerance:
-            model = Model([Head(W, v, u=u, scale=self.problem.scale)], c)
-            plan = {"pivot": self.plan.pivot, "signs": list(self.plan.signs)}
-            exact = exact and self.u_exact and all(ok for _, ok in settled)
-            return Learned(model, exact, {"plan": plan, **evidence})
-        W = Matrix(tuple(map(floats, W.factors)))
-        v_float, u_float = floats([float(x) for x in self.v]), floats([float(x) for x in u])
-        error = math.hypot(*(float(ball.rad) for ball in readings)) / math.sqrt(len(readings) or 1)
-        model = Model([Head(W, v_float, u=u_float, scale=self.problem.scale)], float(self.c.mid))
-        return Learned(model, score_error=error * abs(float(self.problem.scale)) / 2)
+        c, *v = (x for x, _ in settled)
+        model = Model([Head(W, v, u=self.u, scale=self.problem.scale)], c)
+        plan = {"pivot": self.plan.pivot, "signs": list(self.plan.signs)}
+        return Learned(
+            model, exact and self.u_exact and all(ok for _, ok in settled), {"plan": plan, **evidence}
+        )
+
+    def estimate(self, W: Matrix, readings: Sequence[Ball]) -> Learned:
+        """The same head in float64, with the typical error of the readings behind W."""
+        v, u = (floats([to_fraction(x) for x in vector]) for vector in (self.v, self.u))
+        head = Head(Matrix(tuple(map(floats, W.factors))), v, u=u, scale=self.problem.scale)
+        # A radius allows for every rounding at its worst; the usual error is about an eighth of it.
+        error = math.hypot(*(float(ball.rad) for ball in readings)) / math.sqrt(len(readings)) / 8
+        return Learned(
+            Model([head], floats(float(self.c.mid))), score_error=error * abs(float(self.problem.scale))
+        )

@@ -51,24 +51,25 @@ class Sizing:
         return self.unit * power_of_two(a), self.unit * power_of_two(min(gain - a, self.b_most))
 
 
-def find_gain(pilot: Callable[[int], Sequence[Ball | None]], gain: int, most: int) -> int:
+def find_gain(pilot: Callable[[int], Sequence[Ball | None]], gain: int, most: int, shortfall: float) -> int:
     """The gain at which the pilot's logits have a typical size of 0.35 to 0.7, or the most allowed.
 
     It starts small and grows no faster than the readings justify: a saturated probe may overflow a
-    softmax that is written naively. None stands for a saturated reading.
+    softmax that is written naively. None stands for a saturated reading. The pilot's tokens have
+    `shortfall` times the length, multiplied together, of the probes that follow.
     """
     gain = min(gain, most)
     for _ in range(40):
         readings = pilot(gain)
         logits = [reading for reading in readings if reading is not None]
-        if len(logits) < len(readings):
+        if len(logits) < len(readings) or not logits:
             gain, most = gain - 4, gain - 1
             continue
         size = math.hypot(*(float(logit.mid) for logit in logits)) / math.sqrt(len(logits))
         noise = max(*(float(logit.rad) for logit in logits), 2.0**-200)
-        if size > 4 * noise:
-            return min(gain + math.floor(math.log2(0.7 / size)), most)
-        if gain == most or noise > 0.25:
+        if size > min(4 * noise, 0.35):
+            return min(gain + math.floor(math.log2(0.7 * shortfall / size)), most)
+        if gain == most:
             break
         gain = min(gain + max(1, math.floor(-math.log2(size + noise))), most)
     return gain

@@ -23,7 +23,8 @@ def fresh_queries(oracle: Oracle, problem: Problem, heads: Sequence[Head], error
 
     `error` is the likely error in an entry of scale·W: inputs stay too small to magnify it.
     """
-    rng, queries = problem.rng("validation"), []
+    rng = problem.rng("validation")
+    queries: list[Query] = []
     for length in LENGTHS:
         # Six bits an entry, which every float format holds.
         rows = rng.integers(1, 65, (length, oracle.dim)) * rng.choice([-1, 1], (length, oracle.dim)) / 64

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactattn.numbers.matrices import Floats
+from exactattn.numbers.matrices import Floats, floats
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Format:
             return values
         unit = np.maximum(np.frexp(values)[1] - self.precision, self.tiny_exponent)
         rounded = np.ldexp(np.rint(np.ldexp(values, -unit)), unit)
-        return np.where(abs(rounded) >= 2.0**self.max_exponent, np.copysign(np.inf, rounded), rounded)
+        return floats(np.where(abs(rounded) >= 2.0**self.max_exponent, np.copysign(np.inf, rounded), rounded))
 
 
 FORMATS = {

@@ -10,7 +10,7 @@ from operator import matmul, mul
 from typing import Any
 
 import numpy as np
-from flint import fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 
 from exactattn import limits
@@ -118,6 +118,15 @@ class Matrix:
     def combine_rows(self, rows: fmpq_mat) -> fmpq_mat:
         """rows · self, exactly."""
         return reduce(mul, self._exact_factors, rows)
+
+    def inner(self, other: "Matrix") -> fmpq:
+        """Σᵢⱼ selfᵢⱼ·otherᵢⱼ, exactly; for factored matrices, through their small Gram matrices."""
+        if len(self.factors) == len(other.factors) == 2:
+            (A, B), (C, D) = self._exact_factors, other._exact_factors
+            left, right = A.transpose() * C, B * D.transpose()
+        else:
+            left, right = self.exact(), other.exact()
+        return sum(map(mul, left.entries(), right.entries()), fmpq(0))
 
     def column(self, index: int) -> "Matrix":
         last = self.factors[-1][:, [index]]

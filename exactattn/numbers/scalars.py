@@ -6,6 +6,7 @@ through flint as text because Python refuses to convert more than 4,300 digits.
 
 import math
 import re
+import sys
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -66,6 +67,12 @@ def to_fraction(value: Any, place: str = "number") -> Fraction:
 
 def to_fmpq(value: Fraction | int | float) -> fmpq:
     return fmpq(*value.as_integer_ratio())
+
+
+def float_above(value: Fraction) -> float:
+    """The least float that is at least the value, so that a bound stays a bound."""
+    nearest = float(min(value, Fraction(sys.float_info.max)))
+    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
 
 
 def power_of_two(exponent: int) -> fmpq:

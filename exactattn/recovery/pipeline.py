@@ -12,12 +12,12 @@ from exactattn.learners.validation import (
     fresh_queries,
 )
 from exactattn.numbers.arguments import positive
-from exactattn.numbers.scalars import scientific, to_fraction
+from exactattn.numbers.scalars import float_above, scientific, to_fraction
 from exactattn.oracle import Oracle
 from exactattn.recovery.certifying import prove_recovery
 from exactattn.recovery.methods import Method, choose_method
 from exactattn.recovery.options import Options
-from exactattn.recovery.result import Recovery, float_above
+from exactattn.recovery.result import Recovery
 from exactattn.recovery.setup import Target, open_target
 
 
@@ -38,6 +38,8 @@ def _validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> 
         )
     else:
         status, fit = "estimated", f"to a relative {confirm_estimate(oracle, problem, learned):.1e}"
+    if learned.score_error:
+        fit += f"; an entry of scale·W is likely off by about {learned.score_error:.0e}"
     return status, (
         f"Validated, not proved: the model matches the target on {oracle.validation_queries} fresh, longer "
         f"queries, {fit}. There is no uniqueness certificate, since {why}."

@@ -1,9 +1,6 @@
 """The result of `recover` and `certify`."""
 
-import math
-import sys
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from exactattn.errors import InputError
@@ -16,12 +13,6 @@ from exactattn.numbers.matrices import Array
 from exactattn.report import Block, Report, Shown, model_blocks
 
 _MODEL_IN_JSON = 100_000  # entries; a larger model is for files
-
-
-def float_above(value: Fraction) -> float:
-    """The least float that is at least the value, so that a bound stays a bound."""
-    nearest = float(min(value, Fraction(sys.float_info.max)))
-    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
 
 
 def _parameters(model: AnyModel, bias: bool) -> int:

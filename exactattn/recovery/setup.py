@@ -79,7 +79,7 @@ def _hidden_model(target: Any, options: Options) -> AnyModel:
             raise InputError("name a target, or give --dim for a random model")
         _refuse_if_huge(options.dim, options.heads or 1, options)
         rank = (options.rank or max(1, options.dim // 8)) if options.wants_low_rank else None
-        shape = {"heads": options.heads or 1, "rank": rank, "hidden": options.hidden}
+        shape: dict[str, Any] = {"heads": options.heads or 1, "rank": rank, "hidden": options.hidden}
         target = random_model(options.dim, seed=options.seed, bias=bool(options.bias), **shape)
     model = load(target, layer=options.layer, head=options.head, output=options.output)
     if model.outputs > 1:
