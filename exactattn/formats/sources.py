@@ -7,7 +7,8 @@ from typing import Any
 from exactattn import limits
 from exactattn.errors import InputError, quote
 from exactattn.files import PathLike, read_file, write_file
-from exactattn.formats.checkpoints import is_checkpoint, open_checkpoint
+from exactattn.formats.checkpoint_files import is_checkpoint
+from exactattn.formats.checkpoints import Checkpoint
 from exactattn.formats.json_text import dump_json, parse_json
 from exactattn.formats.model_data import FORMAT, located, model_from_data, model_to_data
 from exactattn.formats.npz import dump_npz, parse_npz
@@ -21,7 +22,7 @@ def model_from_bytes(data: bytes, *, npz: bool = False) -> AnyModel:
 
 def _whole(source: Any, layer: int | None) -> AnyModel:
     if is_checkpoint(source):
-        return open_checkpoint(source).layer(layer)
+        return Checkpoint(source).layer(layer)
     if layer is not None:
         raise InputError("--layer applies to checkpoints only; leave it out")
     if isinstance(source, Model | Transformer):
