@@ -31,13 +31,14 @@ __all__ = [
     "recover",
     "save",
     "witness",
+    "witnesses",
 ]
 
 if TYPE_CHECKING:
     from exactattn.derivation.api import explain, prove
     from exactattn.equivalence.compare import assert_equivalent, equiv
     from exactattn.equivalence.results import Comparison, Witness
-    from exactattn.equivalence.witnesses import witness
+    from exactattn.equivalence.witnesses import witness, witnesses
     from exactattn.errors import ExactAttnError, InputError, NoWitness, Undecided
     from exactattn.formats.sources import load, save
     from exactattn.models import Head, Model, Transformer
@@ -50,7 +51,7 @@ _HOMES = {
     "derivation.api": "explain prove",
     "equivalence.compare": "assert_equivalent equiv",
     "equivalence.results": "Comparison Witness",
-    "equivalence.witnesses": "witness",
+    "equivalence.witnesses": "witness witnesses",
     "errors": "ExactAttnError InputError NoWitness Undecided",
     "formats.sources": "load save",
     "models": "Head Model Transformer",

@@ -2,7 +2,7 @@
 
 import typer
 
-from exactattn.cli import recovering
+from exactattn.cli import comparing, recovering, teaching
 from exactattn.cli.running import run
 
 app = typer.Typer(
@@ -17,6 +17,10 @@ app = typer.Typer(
 app.command()(recovering.certify)
 app.command()(recovering.recover)
 app.command()(recovering.check)
+app.command()(comparing.witness)
+app.command()(comparing.equiv)
+app.command()(teaching.prove)
+app.command()(teaching.explain)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,34 +1,30 @@
 """The commands certify, recover and check."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import exactattn
-from exactattn.cli.running import Json, Seed, finish, working
+from exactattn.cli.running import Json, Seed, finish, option, working
 from exactattn.files import check_destination
 from exactattn.terminal import printable
 
 _EXIT = {"not-identifiable": 1, "mismatch": 1, "undecided": 3}
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 Answers = Annotated[
     str | None,
-    _option(
+    option(
         "KIND", "exact (default for files), float64 (for functions), float32, float16, bfloat16 or labels."
     ),
 ]
-Dim = Annotated[int | None, _option("D", "Width of a function's tokens, or of a random model.")]
+Dim = Annotated[int | None, option("D", "Width of a function's tokens, or of a random model.")]
 Batched = Annotated[bool, typer.Option("--batched", help="f takes B×N×d and returns B answers.")]
-Tolerance = Annotated[str | None, _option("T", "Answers are off by at most T.")]
-Layer = Annotated[int | None, _option("L", "Layer of a checkpoint, from 0.")]
-HeadIndex = Annotated[int | None, _option("H", "Keep this one head of the model, from 0.")]
-Output = Annotated[int | None, _option("K", "Keep this one output coordinate, from 0.")]
+Tolerance = Annotated[str | None, option("T", "Answers are off by at most T.")]
+Layer = Annotated[int | None, option("L", "Layer of a checkpoint, from 0.")]
+HeadIndex = Annotated[int | None, option("H", "Keep this one head of the model, from 0.")]
+Output = Annotated[int | None, option("K", "Keep this one output coordinate, from 0.")]
 _TARGET = "model.json, model.npz, file.py:function, module:function or a checkpoint. None: a random model."
 
 
@@ -45,27 +41,27 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         answers: Answers = None,
         batched: Batched = False,
         tolerance: Tolerance = None,
-        max_token_norm: Annotated[str | None, _option("R", "No token may be longer than R.")] = None,
+        max_token_norm: Annotated[str | None, option("R", "No token may be longer than R.")] = None,
         max_denominator: Annotated[
-            str | None, _option("Q", "The promise behind 'exact'. Default: 2^64, or what the file needs.")
+            str | None, option("Q", "The promise behind 'exact'. Default: 2^64, or what the file needs.")
         ] = None,
         bias: Annotated[bool | None, typer.Option("--bias/--no-bias", help="The target has u and c.")] = None,
-        scale: Annotated[str | None, _option("S", "The known score scale, such as '1/sqrt(32)'.")] = None,
+        scale: Annotated[str | None, option("S", "The known score scale, such as '1/sqrt(32)'.")] = None,
         low_rank: Annotated[bool, typer.Option("--low-rank", help="W has low rank.")] = False,
-        rank: Annotated[int | None, _option("R", "W has rank at most R.")] = None,
+        rank: Annotated[int | None, option("R", "W has rank at most R.")] = None,
         method: Annotated[
-            str | None, _option("NAME", "cross or nuclear for low rank; clipped for a tolerance.")
+            str | None, option("NAME", "cross or nuclear for low rank; clipped for a tolerance.")
         ] = None,
         norm_bound: Annotated[
-            str | None, _option("B", "For clipped: the Frobenius norm of W is at most B.")
+            str | None, option("B", "For clipped: the Frobenius norm of W is at most B.")
         ] = None,
-        margin: Annotated[str | None, _option("MU", "For clipped: no entry of v is smaller than MU.")] = None,
-        heads: Annotated[int | None, _option("H", "At most H heads.")] = None,
-        hidden: Annotated[int | None, _option("M", "A one-layer Transformer with at most M units.")] = None,
+        margin: Annotated[str | None, option("MU", "For clipped: no entry of v is smaller than MU.")] = None,
+        heads: Annotated[int | None, option("H", "At most H heads.")] = None,
+        hidden: Annotated[int | None, option("M", "A one-layer Transformer with at most M units.")] = None,
         layer: Layer = None,
         head: HeadIndex = None,
         output: Output = None,
-        max_queries: Annotated[int | None, _option("N", "Give up after N queries.")] = None,
+        max_queries: Annotated[int | None, option("N", "Give up after N queries.")] = None,
         seed: Seed = 0,
         json: Json = False,
     ) -> None:
@@ -96,7 +92,7 @@ recover.__name__, recover.__doc__ = "recover", "Learn a target's parameters from
 
 def check(
     certificate: Annotated[str, typer.Argument(metavar="CERT")],
-    against: Annotated[str | None, _option("TARGET", "Also replay the certificate on this target.")] = None,
+    against: Annotated[str | None, option("TARGET", "Also replay the certificate on this target.")] = None,
     dim: Dim = None,
     answers: Answers = None,
     batched: Batched = False,

@@ -19,6 +19,10 @@ Seed = Annotated[int, typer.Option(metavar="S", help="The same seed gives the sa
 _COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 
 
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
 @contextmanager
 def working() -> Iterator[Callable[[str, int, int | None], None]]:
     """Send whatever users' code prints to standard error, and yield a (stage, done, total) progress bar."""

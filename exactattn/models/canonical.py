@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from exactattn.errors import InputError
 from exactattn.models.parameters import Head, Model
 from exactattn.numbers.matrices import Matrix, exact, is_zero
 from exactattn.numbers.scalars import to_fmpq
@@ -77,7 +78,7 @@ def same_sum(left: Sequence[Matrix], right: Sequence[Matrix]) -> bool:
     return is_zero(reduce(add, (sign * matrix.exact() for sign, matrix in terms)))
 
 
-def _normalised(head: Head) -> Head:
+def normalised(head: Head) -> Head:
     """Fold the scale into W and u as far as it is rational, leaving 1 or the root of a square-free number."""
     square = head.scale.signed_square
     if square == 1:
@@ -93,16 +94,23 @@ def _normalised(head: Head) -> Head:
     return Head(W, head.value, u=u.entries(), scale=1 if is_zero(W) and is_zero(u) else f"sqrt({radicand})")
 
 
+def merged_heads(model: Model) -> dict[int, Head]:
+    """The heads of the canonical form, in order and still factored, under the index of their first part."""
+    heads = {}
+    for members in group([Score(head) for head in model.heads]):
+        head, values = model.heads[members[0]], [model.heads[index].value for index in members]
+        if not same_sum(values, []):
+            total = values[0] if len(values) == 1 else reduce(add, (value.exact() for value in values))
+            heads[members[0]] = head.with_value(total)
+    return heads
+
+
 def canonical(model: Model) -> Model:
     """The canonical form. Two models are one function exactly when theirs agree.
 
     A constant function has no heads left, and is written with one whose W and v are zero.
     """
-    heads = []
-    for members in group([Score(head) for head in model.heads]):
-        head, values = model.heads[members[0]], [model.heads[index].value for index in members]
-        if not same_sum(values, []):
-            total = values[0] if len(values) == 1 else reduce(add, (value.exact() for value in values))
-            heads.append(_normalised(head.with_value(total)))
+    if not isinstance(model, Model):
+        raise InputError("only a sum of heads has a canonical form; give a Model, for instance from `load`")
     silent = Head(np.zeros((model.dim, model.dim)), np.zeros((model.dim, model.outputs)))
-    return Model(heads or [silent], model.c)
+    return Model([normalised(head) for head in merged_heads(model).values()] or [silent], model.c)

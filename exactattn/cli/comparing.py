@@ -1,0 +1,122 @@
+"""The commands witness and equiv."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import exactattn
+from exactattn.cli.running import Json, Seed, finish, option, working
+from exactattn.errors import InputError
+from exactattn.files import check_destination, write_file
+from exactattn.terminal import printable
+
+Out = Annotated[str | None, typer.Option("-o", "--out", metavar="CERT", help="Write the certificate.")]
+Latex = Annotated[bool, typer.Option("--latex", help="Print the pair as LaTeX.")]
+Plot = Annotated[str | None, option("FILE", "Draw a picture: .png, .svg or .pdf.")]
+
+
+def _check_plot(path: str | None) -> None:
+    if path is not None:
+        from exactattn.equivalence.plots import plot_format
+
+        plot_format(path)
+
+
+def _numbered(path: str, number: int) -> str:
+    return path if number == 1 else str(Path(path).with_stem(f"{Path(path).stem}-{number}"))
+
+
+def _wrote(paths: list[str]) -> str:
+    return f"\n\nWrote {printable(', '.join(paths))}." if paths else ""
+
+
+def witness(
+    dim: Annotated[int | None, option("D", "Width of the tokens (default 2).")] = None,
+    heads: Annotated[int | None, option("H", "Heads on each side (default 2).")] = None,
+    out: Out = None,
+    of: Annotated[str | None, option("MODEL", "Find a twin of this model, with as many heads.")] = None,
+    kind: Annotated[str, option("NAME", "shared, permutation, silent, cancelling or factors.")] = "shared",
+    length: Annotated[int | None, option("N", "Equal only up to this length.")] = None,
+    distinct: Annotated[
+        bool, typer.Option("--distinct", help="No two heads of a side share W, and no v is zero.")
+    ] = False,
+    max_entry: Annotated[str | None, option("M", "No entry that is chosen is larger than M.")] = None,
+    rank: Annotated[int | None, option("R", "Every W has rank at most R.")] = None,
+    count: Annotated[int, option("K", "Find K pairs. Files after the first end in -2, -3, ….")] = 1,
+    smtlib: Annotated[str | None, option("FILE", "Save the SMT proof.")] = None,
+    latex: Latex = False,
+    plot: Plot = None,
+    timeout: Annotated[str, option("SECONDS", "Time for the search.")] = "60",
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Find two parameter sets that compute one function."""
+    if smtlib is not None and Path(smtlib).is_dir():
+        smtlib = str(Path(smtlib, "witness.smt2"))
+    check_destination(out, of)
+    check_destination(smtlib, of)
+    _check_plot(plot)
+    with working() as progress:
+        progress("searching", 0, None)
+        found = exactattn.witnesses(
+            count, dim, heads, of=of, kind=kind, length=length, distinct=distinct, max_entry=max_entry,
+            rank=rank, seed=seed, timeout=timeout,
+        )  # fmt: skip
+    if smtlib is not None and found[0].smtlib is None:
+        raise InputError("a pair of this size is too large for --smtlib; leave it out")
+    pages, written = [pair.latex() if latex else repr(pair) for pair in found], []
+    for number, pair in enumerate(found, 1):
+        savers = (
+            (out, pair.certificate.save),
+            (smtlib, lambda path, pair=pair: write_file(path, pair.smtlib)),
+            (plot, pair.plot),
+        )
+        for path, save in savers:
+            if path is not None:
+                written.append(_numbered(path, number))
+                save(written[-1])
+    listed = [
+        pair.to_json() | ({"latex": page} if latex else {}) for pair, page in zip(found, pages, strict=True)
+    ]
+    data = {"status": "found", **listed[0], "witnesses": listed}
+    finish("\n\n".join(pages) + ("" if latex else _wrote(written)), data if json else None, 0)
+
+
+def equiv(
+    left: Annotated[str, typer.Argument(metavar="A", help="A model file or a checkpoint.")],
+    right: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    out: Out = None,
+    rtol: Annotated[
+        str | None,
+        option("R", "Tolerance for 'close'. Default: 8 roundings for checkpoints, 0 for model files."),
+    ] = None,
+    layer: Annotated[int | None, option("L", "Compare this layer only, from 0.")] = None,
+    latex: Latex = False,
+    plot: Plot = None,
+    json: Json = False,
+) -> None:
+    """Decide whether two models compute one function."""
+    check_destination(out, left, right)
+    _check_plot(plot)
+    written, missing = [], ""
+    with working() as progress:
+        result = exactattn.equiv(left, right, rtol=rtol, layer=layer, progress=progress)
+        page = result.latex() if latex else repr(result)
+        if out is not None:
+            progress("checking", 0, None)
+            if result.certificate is None:
+                why = (
+                    "'close' has none"
+                    if result.verdict == "close"
+                    else "one covers one layer, so give --layer"
+                )
+                print(missing := f"No certificate was written: {why}.")
+            else:
+                result.certificate.save(out)
+                written.append(out)
+        if plot is not None:
+            result.plot(plot)
+            written.append(plot)
+    data = result.to_json() | ({"latex": page} if latex else {}) | ({"warning": missing} if missing else {})
+    finish(page + ("" if latex else _wrote(written)), data if json else None, 0 if result else 1)

@@ -1,0 +1,77 @@
+"""How far apart matched heads are, rigorously, and what that allows the outputs to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from flint import arb, fmpq
+
+from exactattn.models import Head, Model
+from exactattn.numbers.balls import ZERO, arb_precision
+from exactattn.numbers.matrices import Array, Matrix
+from exactattn.numbers.scalars import Scale, log2, power_of_two, scientific, to_fraction
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """Upper bounds. `coefficients` are those of 1, R, R² and R³ in the bound on ‖f(X) − g(X)‖₂."""
+
+    relative: Fraction
+    coefficients: tuple[Fraction, ...]
+
+    def bound(self, norm: Fraction) -> Fraction:
+        return sum((k * norm**power for power, k in enumerate(self.coefficients)), Fraction(0))
+
+    def formula(self) -> str:
+        powers = zip(self.coefficients, ("", "·R", "·R²", "·R³"), strict=True)
+        return " + ".join(scientific(k, up=True) + power for k, power in powers if k) or "0"
+
+
+def _above(value: arb) -> Fraction:
+    mantissa, exponent = value.upper().man_exp()
+    return to_fraction(mantissa * power_of_two(int(exponent)))
+
+
+def _norms(A: Matrix, B: Matrix, s: Scale, t: Scale) -> tuple[arb, arb]:
+    """The Frobenius norms of sA − tB and of the larger of the two, from exact inner products."""
+    AA = A.inner(A)
+    AB, BB = (AA, AA) if A.written_like(B) else (A.inner(B), B.inner(B))
+    if s == t:  # exact, so that equal matrices are at distance zero
+        square = arb(AA - 2 * AB + BB) * s.enclose() ** 2
+    else:
+        square = AA * s.enclose() ** 2 - 2 * AB * s.enclose() * t.enclose() + BB * t.enclose() ** 2
+    sizes = abs(s.enclose()) * arb(AA).sqrt(), abs(t.enclose()) * arb(BB).sqrt()
+    return square.abs_upper().sqrt(), sizes[0].max(sizes[1])
+
+
+def _column(vector: Array) -> Matrix:
+    return Matrix((vector[:, None],))
+
+
+def closeness(left: Model, right: Model, pairs: Sequence[tuple[Head, Head]], rtol: fmpq) -> Closeness:
+    """For a one-to-one matching of all heads.
+
+    Softmax is 1-Lipschitz from the max norm to the sum norm, so on tokens of norm ≤ R a pair differs by
+    at most R‖Δv‖ + R‖v‖(R²‖ΔW‖ + R‖Δu‖). A u or c that is nearly zero is measured against a typical
+    entry of W or v.
+    """
+    one, relative, terms = Scale(), [Fraction(0)], [arb(ZERO)] * 4
+
+    def record(distance: arb, size: arb) -> None:
+        if not distance.is_zero():
+            relative.append(_above(distance / size))
+
+    with arb_precision(256 - 2 * min(0, log2(rtol))):
+        largest_v = arb(0)
+        for a, b in pairs:
+            dW, W = _norms(a.score, b.score, a.scale, b.scale)
+            du, u = _norms(_column(a.u), _column(b.u), a.scale, b.scale)
+            dv, v = _norms(a.value, b.value, one, one)
+            record(dW, W)
+            record(du, u.max(W / left.dim))
+            record(dv, v)
+            terms = [terms[0], terms[1] + dv, terms[2] + v * du, terms[3] + v * dW]
+            largest_v = largest_v.max(v)
+        terms[0], c = _norms(_column(left.c), _column(right.c), one, one)
+        record(terms[0], c.max(largest_v / left.dim))
+        return Closeness(max(relative), tuple(map(_above, terms)))

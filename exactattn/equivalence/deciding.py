@@ -1,0 +1,85 @@
+"""Whether two models are one function, and if not, the shortest input length that tells them apart."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from exactattn.models import AnyModel, Head, Model, Transformer
+from exactattn.models.canonical import Score, group, same_sum
+from exactattn.numbers.matrices import exact, fractions
+from exactattn.numbers.scalars import to_fraction
+
+Kinks = dict[tuple[Fraction, ...], Fraction]
+
+
+@dataclass(frozen=True)
+class Match:
+    """The heads of each side that have one and the same score function."""
+
+    left: tuple[int, ...]
+    right: tuple[int, ...]
+    balanced: bool  # their v add up to the same
+
+
+@dataclass(frozen=True)
+class Decision:
+    length: int | None  # the shortest that tells the models apart; None if they are one function
+    matches: tuple[Match, ...]
+
+
+def split(model: AnyModel) -> tuple[Model, Kinks]:
+    """The part that is a sum of heads, and the weight of |direction·z| for each ReLU direction."""
+    if not isinstance(model, Transformer):
+        return model, {}
+    kinks: Kinks = defaultdict(Fraction)
+    for unit, w in zip(fractions(exact(model.A)).T, model.w, strict=True):
+        if lead := next((x for x in unit if x), None):
+            kinks[tuple(unit / lead)] += abs(lead) * to_fraction(w) / 2
+    linear = model.attention.with_value(exact(model.A) * exact(model.w) / 2)
+    return Model([linear]), {direction: weight for direction, weight in kinks.items() if weight}
+
+
+def _agree_at_length_two(left: list[Head], right: list[Head]) -> bool:
+    """σ(−t) = 1 − σ(t), so two tokens see only v(W) − v(−W), besides Σv."""
+    signed = [
+        (head, side, sign) for side, heads in ((1, left), (-1, right)) for head in heads for sign in (1, -1)
+    ]
+    for members in group([Score(head, sign) for head, _, sign in signed]):
+        terms = [(signed[index][0].value, signed[index][1] * signed[index][2]) for index in members]
+        if not same_sum([v for v, sign in terms if sign > 0], [v for v, sign in terms if sign < 0]):
+            return False
+    return True
+
+
+def decide(left: AnyModel, right: AnyModel) -> Decision:
+    """For two models of one width and one number of outputs."""
+    (A, A_kinks), (B, B_kinks) = split(left), split(right)
+    heads, count, matches = A.heads + B.heads, len(A.heads), []
+    for members in group([Score(head) for head in heads]):
+        mine, theirs = [i for i in members if i < count], [i - count for i in members if i >= count]
+        balanced = same_sum([A.heads[i].value for i in mine], [B.heads[i].value for i in theirs])
+        matches.append(Match(tuple(mine), tuple(theirs), balanced))
+    A_rest = [A.heads[i] for match in matches if not match.balanced for i in match.left]
+    B_rest = [B.heads[i] for match in matches if not match.balanced for i in match.right]
+    length: int | None
+    if (
+        not np.array_equal(A.c, B.c)
+        or A_kinks != B_kinks
+        or not same_sum([h.value for h in A_rest], [h.value for h in B_rest])
+    ):
+        length = 1
+    elif A_kinks:  # one network, and not a linear one: it shows any change in the mean of two tokens
+        length = None if len(matches) == 1 else 2
+    elif not A_rest and not B_rest:
+        length = None
+    else:
+        length = 3 if _agree_at_length_two(A_rest, B_rest) else 2
+    return Decision(
+        length, tuple(sorted(matches, key=lambda match: (not match.left, match.left, match.right)))
+    )
+
+
+def same_function(left: AnyModel, right: AnyModel) -> bool:
+    return (left.dim, left.outputs) == (right.dim, right.outputs) and decide(left, right).length is None

@@ -1,0 +1,140 @@
+"""Pairing up the heads of two models that are not equal, and saying what sets them apart.
+
+It works on exact 8×8 sketches GᵀWG, whose distances estimate those of the full matrices. That is
+enough to pair heads and to name a cause; no verdict rests on it.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from exactattn.models import Head, Model
+from exactattn.models.canonical import merged_heads
+from exactattn.numbers.balls import ZERO
+from exactattn.numbers.matrices import Matrix, exact
+from exactattn.numbers.scalars import power_of_two, scientific, to_fraction
+
+_SIDE = 8
+_SCALE_BITS = 1024
+
+
+@cache
+def _projection(size: int) -> fmpq_mat:
+    if size <= _SIDE:
+        return exact(np.eye(size))
+    return exact(np.round(np.random.default_rng(size).normal(size=(size, _SIDE)) * 2**12) / 2**12)
+
+
+def _sketch(matrix: Matrix) -> fmpq_mat:
+    return _projection(matrix.shape[0]).transpose() * matrix.times(_projection(matrix.shape[1]))
+
+
+def _inner(A: fmpq_mat, B: fmpq_mat) -> fmpq:
+    return sum((x * y for x, y in zip(A.entries(), B.entries(), strict=True)), ZERO)
+
+
+def _distance(A: fmpq_mat, B: fmpq_mat) -> fmpq:
+    """The square of ‖A − B‖ relative to the larger of the two."""
+    return ZERO if A == B else _inner(A - B, A - B) / max(_inner(A, A), _inner(B, B))
+
+
+@dataclass(frozen=True)
+class _Sketched:
+    index: int
+    head: Head
+    W: fmpq_mat
+    u: fmpq_mat
+    v: fmpq_mat
+
+
+def _sketched(model: Model) -> list[_Sketched]:
+    result = []
+    for index, head in sorted(merged_heads(model).items()):
+        scale = head.scale.approximate(_SCALE_BITS)
+        u = _projection(head.dim).transpose() * exact(head.u)
+        result.append(_Sketched(index, head, _sketch(head.score) * scale, u * scale, _sketch(head.value)))
+    return result
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The merged heads of two models, each with the likeliest partner that is still free."""
+
+    pairs: list[tuple[_Sketched, _Sketched]]
+    counts: tuple[int, int]
+    c_distance: fmpq
+
+    @property
+    def complete(self) -> bool:
+        return self.counts[0] == self.counts[1]
+
+    def differences(self) -> dict[str, float]:
+        """The largest estimated relative difference in each kind of parameter."""
+        squares = {
+            name: max((_distance(getattr(a, name), getattr(b, name)) for a, b in self.pairs), default=ZERO)
+            for name in "Wuv"
+        }
+        return {name: float(square) ** 0.5 for name, square in (squares | {"c": self.c_distance}).items()}
+
+    def cause(self, rtol: fmpq) -> str:
+        if not self.complete:
+            return f"{self.counts[0]} heads against {self.counts[1]}, once equal heads are merged."
+        limit = rtol**2 + power_of_two(-2 * _SCALE_BITS + 16)
+        bad = {
+            name: [(a, b) for a, b in self.pairs if _distance(getattr(a, name), getattr(b, name)) > limit]
+            for name in "Wuv"
+        }
+        faulty = sorted({a.index for pairs in bad.values() for a, _ in pairs})
+        where = "" if len(faulty) == len(self.pairs) else f" (left head {', '.join(map(str, faulty))})"
+        if not faulty:
+            return (
+                "Only c differs."
+                if self.c_distance > limit
+                else "Matched heads differ by just over the tolerance."
+            )
+        if not bad["v"]:
+            return f"Values match; {_score_fault(bad['W'], limit)}{where}."
+        if not bad["W"] and not bad["u"]:
+            return f"Scores match; values differ{where}."
+        if len(bad["W"]) == len(bad["v"]) == len(self.pairs):
+            return "Nothing matches: no head has the scores or the values of one on the other side."
+        return f"Scores and values both differ{where}."
+
+
+def _score_fault(pairs: list[tuple[_Sketched, _Sketched]], limit: fmpq) -> str:
+    if not pairs:
+        return "of the scores, only u (from the query bias) differs"
+    if all(_distance(a.W.transpose(), b.W) <= limit for a, b in pairs):
+        return "W is transposed, as when query and key are swapped"
+    first, second = pairs[0][0].W, pairs[0][1].W
+    ratio = _inner(first, second) / (_inner(first, first) or 1)
+    if not ratio or any(_distance(a.W * ratio, b.W) > limit for a, b in pairs) or abs(ratio - 1) * 500 < 1:
+        return "scores differ"
+    if ratio < 0:
+        return f"scores on the right are {scientific(to_fraction(ratio), 4)} times those on the left"
+    side, ratio = ("right", ratio) if ratio > 1 else ("left", 1 / ratio)
+    square = (ratio**2).round()
+    is_root = not square.is_square() and (ratio**2 / square - 1) ** 2 < 4 * limit and square < 10**5
+    factor = scientific(to_fraction(ratio), 4) + (f" (√{square})" if is_root else "")
+    return f"scores are {factor} times larger on the {side}"
+
+
+def pair_up(left: Model, right: Model) -> Pairing:
+    A, B = _sketched(left), _sketched(right)
+
+    def cost(a: _Sketched, b: _Sketched) -> fmpq:
+        # Either half may be the broken one: matching by W alone would blame v for a missing scale.
+        scores, values = _distance(a.W, b.W) + _distance(a.u, b.u) / 4, _distance(a.v, b.v)
+        return min(scores, values) + max(scores, values) / 64
+
+    pairs: dict[int, tuple[_Sketched, _Sketched]] = {}
+    taken = set()
+    for a, b in sorted(((a, b) for a in A for b in B), key=lambda pair: cost(*pair)):
+        if a.index not in pairs and b.index not in taken:
+            pairs[a.index] = (a, b)
+            taken.add(b.index)
+    return Pairing(
+        [pairs[index] for index in sorted(pairs)], (len(A), len(B)), _distance(exact(left.c), exact(right.c))
+    )

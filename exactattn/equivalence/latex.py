@@ -1,0 +1,56 @@
+"""A pair of models as LaTeX, ready to paste; it needs amsmath."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactattn.equivalence.separating import Separation
+from exactattn.errors import InputError
+from exactattn.formats.model_data import head_arrays
+from exactattn.models import AnyModel, Transformer
+from exactattn.numbers.matrices import Array
+from exactattn.numbers.scalars import Scale, to_fmpq
+
+_MOST = 64  # columns
+
+
+def _number(value: Any) -> str:
+    exact = to_fmpq(Fraction(value))
+    return (
+        str(exact.p) if exact.q == 1 else rf"{'-' if exact < 0 else ''}\tfrac{{{abs(exact.p)}}}{{{exact.q}}}"
+    )
+
+
+def _matrix(array: Array) -> str:
+    rows = array.reshape(len(array), -1).tolist()
+    if len(rows[0]) > _MOST:
+        raise InputError(f"a matrix with over {_MOST} columns does not fit on a page; use --json")
+    body = r" \\ ".join(" & ".join(map(_number, row)) for row in rows)
+    if len(rows[0]) > 10:  # pmatrix stops at ten columns
+        return rf"\left(\begin{{array}}{{{'r' * len(rows[0])}}} {body} \end{{array}}\right)"
+    return rf"\begin{{pmatrix}} {body} \end{{pmatrix}}"
+
+
+def _lines(model: AnyModel, mark: str) -> list[str]:
+    lines = []
+    for index, head in enumerate(model.heads):
+        parts = {key: _matrix(array) for key, array in head_arrays(head).items()}
+        if isinstance(model, Transformer):
+            del parts["v"]
+            parts |= {"A": _matrix(model.A), "w": _matrix(model.w)}
+        if head.scale != Scale():
+            square, rational = head.scale.signed_square, head.scale.rational
+            root = rf"{'-' if square < 0 else ''}\sqrt{{{_number(abs(square))}}}"
+            parts["s"] = root if rational is None else _number(rational)
+        lines.append(" & ".join(f"{key}{mark}_{{{index}}} &= {text}" for key, text in parts.items()))
+    if not isinstance(model, Transformer) and model.c.any():
+        lines.append(f"c{mark} &= {_number(model.c[0]) if model.outputs == 1 else _matrix(model.c)}")
+    return lines
+
+
+def pair_latex(left: AnyModel, right: AnyModel, separation: Separation | None) -> str:
+    lines = _lines(left, "") + _lines(right, "'")
+    if separation:
+        lines.append(f"X &= {_matrix(np.array(separation.rows, dtype=object))}")
+    return "\\begin{align*}\n" + " \\\\\n".join(f"  {line}" for line in lines) + "\n\\end{align*}"
