@@ -20,7 +20,7 @@ from exactattn.numbers.matrices import Array, Floats
 from exactattn.numbers.scalars import power_of_two, scientific, to_fraction
 
 Unit = tuple[Array, fmpq]  # a column of A, and its entry of w
-_CELLS = (16, 128, 1024)  # the first grid of each attempt
+_CELLS = (16, 64, 256)  # the first grid of each attempt; with its midpoints, the last is as fine as a sweep
 _SEARCHED = 36  # the signs of m units cost 2^(m/2) sums
 _GROSS = power_of_two(-12)  # no rounding explains a relative error this large
 
@@ -119,6 +119,7 @@ def learn_relu(g: OneToken, problem: Problem, hidden: int) -> Network:
         if len(terms) > hidden:
             raise too_many_kinks(hidden)
         network = _network(g, terms, v, exact)
+        g.sweep(hidden - len(terms))
         # Units that cancel outside a narrow wedge slip through a grid, so the next path starts inside it.
         error, start = g.misfit(network)
         if error <= (ZERO if exact else g.tolerance):

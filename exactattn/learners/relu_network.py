@@ -5,6 +5,7 @@ differ only in `OneToken.noise`.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from exactattn.numbers.tokens import token
 from exactattn.oracle import Oracle
 
 _CHECK_POINTS = 256
+_SWEEP = 512  # points on each segment of a path
 # Relative to the largest answer: the error that an estimate may have, and the rounding that it can bear.
 _TOLERANCE, _NOISIEST = power_of_two(-33), power_of_two(-36)
 
@@ -51,8 +53,8 @@ class Network:
 class OneToken:
     """g(x) = f([x]), the bare network, on vectors with entries up to about 1.
 
-    Construction asks the check points, to which nothing is ever fitted. `size` is the largest answer
-    among them, and `noise` bounds the error of one answer: it is zero if the answers are points.
+    Construction asks the check points, to which nothing is fitted. `size` is the largest answer to a
+    check, and `peak` its point. `noise` bounds the error of one answer: it is zero if answers are points.
     """
 
     def __init__(self, oracle: Oracle, problem: Problem) -> None:
@@ -61,31 +63,35 @@ class OneToken:
         self.depth = 2 * denominator_bits + 32  # kinks are told apart down to a distance of 2^-depth
         # An entry of wₖAₖ has a denominator up to Q², and is read from a step as short as 2^-depth.
         self.bits = 4 * denominator_bits + 72 + self.depth
-        self.points = [self.draw() for _ in range(_CHECK_POINTS)]
-        self.answers = [self._ask_finely(x) for x in self.points]
-        self.peak = max(range(_CHECK_POINTS), key=lambda k: abs(self.answers[k].mid))
-        self.size = abs(self.answers[self.peak].mid)
-        if all(answer.holds(ZERO) for answer in self.answers):
-            raise self._zero(problem)
-        self.tolerance = self.size * _TOLERANCE
+        self.size, self.peak = ZERO, self.draw()
+        self._checks = [self._check(self.draw()) for _ in range(_CHECK_POINTS)]
         self.noise = self._measure_noise()
-        if self.noise > self.size:  # the answers are nothing but the rounding of units that cancel
-            raise self._zero(problem)
+        if self._seems_zero():
+            self.sweep(problem.hidden or 0)
+            self.noise = self._measure_noise()
+        if self._seems_zero():
+            longer = ask_fresh(oracle, fresh_queries(oracle, problem, []), self.bits)
+            if not all(answer.meets(Ball(ZERO, 16 * self.size)) for answer in longer):
+                raise Mismatch("one-token answers are zero, but longer inputs change the output")
+            raise NotIdentifiable("the output is zero to the precision of the answers, whatever W is")
         if self.noise > self.size * _NOISIEST:
             raise Undecided(
                 "rounding hides the ReLU units, as when large units cancel or the target computes in less "
                 "than float64; use exact answers"
             )
 
-    def _zero(self, problem: Problem) -> Mismatch | NotIdentifiable:
-        longer = ask_fresh(self.oracle, fresh_queries(self.oracle, problem, []), self.bits)
-        if not all(answer.meets(Ball(ZERO, 16 * self.size)) for answer in longer):
-            return Mismatch("one-token answers are zero, but longer inputs change the output")
-        return NotIdentifiable("the output is zero to the precision of the answers, whatever W is")
+    @property
+    def tolerance(self) -> fmpq:
+        return self.size * _TOLERANCE
 
     def draw(self) -> Array:
         """A random vector, with enough bits that no coincidence puts it on a kink."""
         return rational(self._rng.integers(-(2**40), 2**40, self.oracle.dim) / 2**40)
+
+    def path(self, p: Array) -> list[tuple[Array, Array]]:
+        """Two random segments from p to −p, which cross every hyperplane through the origin once."""
+        q = self.draw()
+        return [(p, q - p), (q, -p - q)]  # each is a start and a heading
 
     def ask(self, x: Array, more_bits: int = 0) -> Ball:
         return self.oracle.ask([[token(x)]], self.bits + more_bits)[0]
@@ -93,31 +99,51 @@ class OneToken:
     def __call__(self, x: Array) -> fmpq:
         return self.ask(x).mid
 
-    def _ask_finely(self, x: Array) -> Ball:
+    def _check(self, x: Array) -> tuple[Array, Ball]:
         # Finer than any learner's answers, so that a fraction which merely lies near a number is found out.
-        return self.ask(x, 256)
+        answer = self.ask(x, 256)
+        if abs(answer.mid) > self.size:
+            self.size, self.peak = abs(answer.mid), x
+        return x, answer
+
+    def sweep(self, spare_units: int) -> None:
+        """Add a fine grid of check points, once, if enough units are unseen to cancel outside a wedge."""
+        if spare_units >= 3 and len(self._checks) == _CHECK_POINTS:
+            for start, heading in self.path(self.draw()):
+                self._checks += [self._check(start + heading * fmpq(k, _SWEEP)) for k in range(_SWEEP)]
+
+    def _seems_zero(self) -> bool:
+        """Whether the answers are zero, or nothing but the rounding of units that cancel."""
+        return self.noise > self.size or all(answer.holds(ZERO) for _, answer in self._checks)
 
     def _measure_noise(self) -> fmpq:
         """g(cx) = c·g(x) for c > 0. Doubling leaves the rounding as it was, and other factors redraw it."""
-        samples = [(self.points[k], self.answers[k].mid) for k in (self.peak, *range(23))]
+        samples = [self._check(self.peak), *self._checks[:23]]
 
         def defect(factor: fmpq, count: int) -> fmpq:
-            return max(abs(self(x * factor) / factor - y) for x, y in samples[:count])
+            return max(abs(self(x * factor) / factor - y.mid) for x, y in samples[:count])
 
         if defect(fmpq(2), 8) > self.tolerance + power_of_two(-self.bits):
             raise Mismatch("doubling a lone token does not double the answer")
         if self.oracle.format is None:
-            return power_of_two(-self.bits) if any(answer.rad for answer in self.answers) else ZERO
+            return power_of_two(-self.bits) if any(y.rad for _, y in samples) else ZERO
         return 4 * max(defect(fmpq(6, 7), len(samples)), self.size * power_of_two(-52))
 
     def misfit(self, network: Network) -> tuple[fmpq, Array]:
         """The largest error that the answers' own radii do not explain, and the worst check point.
 
-        A point on each unit's kink is asked too: a slightly misplaced kink shows nowhere else.
+        A kink that is slightly misplaced shows only near itself, and one that is split in two only between
+        the halves. So a new path is asked on each of the network's kinks, and between them.
         """
-        on_kinks = [x - a * ((a @ x) / (a @ a)) for a in network.A.T if a.any() for x in [self.draw()]]
-        answers = self.answers + [self._ask_finely(x) for x in on_kinks]
-        errors = [
-            abs(network(x) - y.mid) - y.rad for x, y in zip(self.points + on_kinks, answers, strict=True)
-        ]
-        return max(ZERO, *errors), self.points[max(range(_CHECK_POINTS), key=errors.__getitem__)]
+
+        def error(check: tuple[Array, Ball]) -> fmpq:
+            return max(ZERO, abs(network(check[0]) - check[1].mid) - check[1].rad)
+
+        worst = max(self._checks, key=error)
+        errors = [error(worst)]
+        for start, heading in self.path(self.draw()):
+            pairs = zip(start @ network.A, heading @ network.A, strict=True)
+            kinks = sorted({-at / rate for at, rate in pairs if at * (at + rate) < 0})
+            between = [(low + high) / 2 for low, high in pairwise(kinks)]
+            errors += [error(self._check(start + heading * t)) for t in kinks + between]
+        return max(errors), worst[0]

@@ -32,13 +32,12 @@ def too_many_kinks(hidden: int) -> Mismatch:
     return Mismatch(f"along a path of lone tokens the answer bends in more than {hidden} place(s)")
 
 
-def _pieces(g: OneToken, p: Array, q: Array, cells: int, hidden: int) -> list[tuple[fmpq, fmpq]]:
-    """The intervals of [0, 1] on which t ↦ g(p + t(q − p)) is linear, starting from a grid of cells."""
-    heading = q - p
+def _pieces(g: OneToken, start: Array, heading: Array, cells: int, hidden: int) -> list[tuple[fmpq, fmpq]]:
+    """The intervals of [0, 1] on which t ↦ g(start + t·heading) is linear, starting from a grid of cells."""
 
     @cache
     def height(t: fmpq) -> fmpq:
-        return g(p + heading * t)
+        return g(start + heading * t)
 
     def slope(low: fmpq, high: fmpq) -> fmpq:
         return (height(high) - height(low)) / (high - low)
@@ -65,7 +64,7 @@ def _pieces(g: OneToken, p: Array, q: Array, cells: int, hidden: int) -> list[tu
         return [t] if inside and collinear(low, t - near, t) and collinear(t, t + near, high) else []
 
     cuts = [fmpq(k, cells) for k in range(cells + 1)]
-    for _ in range(g.depth):
+    for _ in range(g.depth if g.oracle.format is None else g.oracle.format.precision + 8):
         bent = [k for k, ends in enumerate(pairwise(cuts)) if not straight(*ends)]
         if len(bent) > hidden:
             raise too_many_kinks(hidden)
@@ -98,12 +97,13 @@ def _read_sector(g: OneToken, x: Array, width: fmpq) -> Sector:
 
 def find_sectors(g: OneToken, p: Array, cells: int, hidden: int) -> list[Sector]:
     """The sectors along a random path from p to −p, in order."""
-    q = g.draw()
     sectors: list[Sector] = []
-    for start, end in ((p, q), (q, -p)):
-        for low, high in _pieces(g, start, end, cells, hidden):
-            sector = _read_sector(g, start + (end - start) * ((low + high) / 2), high - low)
-            while sectors and sector.meets(sectors[-1]):  # one sector met twice, or a sliver left by noise
+    for start, heading in g.path(p):
+        for low, high in _pieces(g, start, heading, cells, hidden):
+            if (high - low) ** 2 * g.size < g.noise:  # reading so thin a sliver errs more than ignoring it
+                continue
+            sector = _read_sector(g, start + heading * ((low + high) / 2), high - low)
+            while sectors and sector.meets(sectors[-1]):  # one sector, met twice
                 sector = min(sectors.pop(), sector, key=lambda candidate: candidate.radius)
             sectors.append(sector)
     return _widened(g, sectors) if g.oracle.format is not None and len(sectors) > 1 else sectors

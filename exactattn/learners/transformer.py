@@ -23,6 +23,7 @@ from exactattn.oracle import ExactSource, FloatSource, Oracle
 
 ReluLearner = Callable[[Callable[[Any], float | Fraction], int, int], tuple[Any, Any]]
 _MINUS = fmpq(-1)
+_MOST_MAGNIFIED = power_of_two(22)  # leaves W about nine digits
 _WEAK = power_of_two(-8)  # an Aw this small beside the answers loses too many digits in f(X) − f(−X)
 
 
@@ -51,6 +52,7 @@ def _run_relu_learner(relu_learner: ReluLearner, g: OneToken, hidden: int) -> Ne
     if A.shape != (dim, len(w)):
         raise InputError(f"relu_learner: A is {len(A)}×{A.shape[1]}, but must be {dim}×{len(w)} to match w")
     network = Network(rational(A), rational(w), sharp)
+    g.sweep(hidden - len(w))
     misfit, _ = g.misfit(network)
     if misfit > g.tolerance:
         raise Undecided(
@@ -58,6 +60,11 @@ def _run_relu_learner(relu_learner: ReluLearner, g: OneToken, hidden: int) -> Ne
             "on a fresh lone token"
         )
     return network if sharp and not misfit else network.estimate()
+
+
+def _require_digits(oracle: Oracle, magnification: fmpq) -> None:
+    if oracle.format is not None and magnification > _MOST_MAGNIFIED:
+        raise Undecided("the units cancel so nearly that rounding hides W; use exact answers")
 
 
 def _learn_head(
@@ -89,7 +96,9 @@ def _by_antisymmetry(oracle: Oracle, problem: Problem, v: Array, whole: int, bul
         plus, minus = oracle.ask([query, [scaled(x, _MINUS) for x in query]], bits + 1 + whole.bit_length())
         return Ball((plus.mid - minus.mid) * whole, (plus.rad + minus.rad) * whole)
 
-    return _learn_head(oracle, problem, answer, bulk / abs(v).max())
+    cancellation = bulk / abs(v).max()
+    _require_digits(oracle, cancellation)
+    return _learn_head(oracle, problem, answer, cancellation)
 
 
 def _by_long_probes(g: OneToken, problem: Problem, bulk: fmpq) -> tuple[Learned, fmpq_mat]:
@@ -100,10 +109,11 @@ def _by_long_probes(g: OneToken, problem: Problem, bulk: fmpq) -> tuple[Learned,
     """
     oracle, cancellation = g.oracle, bulk / g.size
     spare = max(0, log2(cancellation * oracle.dim)) + 8
-    c = g.points[g.peak]
+    c = g.peak
     # The eigenvalues of B are this step and step + Σc, so its sign keeps B far from singular.
     step = power_of_two(-log2(cancellation) - 2) * (1 if c.sum() > 0 else -1)
     B = c[:, None] + np.eye(oracle.dim, dtype=object) * step
+    _require_digits(oracle, cancellation / abs(step))
 
     def answer(query: Query, bits: int) -> Ball:
         """The head whose v is all ones."""
