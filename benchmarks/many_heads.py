@@ -10,6 +10,7 @@ import numpy as np
 import exactattn
 from benchmarks.interpolation_baseline import interpolate_every_entry
 from exactattn import Head, Model
+from exactattn.models import AnyModel
 from exactattn.models.random import random_model
 from exactattn.numbers.matrices import floats
 
@@ -24,7 +25,7 @@ def gaussian_model(dim: int, heads: int, seed: int) -> Model:
     return Model([Head(rows[:-1], rows[-1]) for rows in entries])
 
 
-def largest_error(target: Model, learned: Model | None) -> float:
+def largest_error(target: Model, learned: AnyModel | None) -> float:
     """In an entry of W or v, with each true head matched to its nearest; infinite if heads are missing."""
     if learned is None or len(learned.heads) != len(target.heads):
         return math.inf
@@ -32,7 +33,7 @@ def largest_error(target: Model, learned: Model | None) -> float:
     return float(max(min(abs(x - y).max() for y in found) for x in true))
 
 
-def _is_exact(target: Model, learned: Model | None) -> bool:
+def _is_exact(target: Model, learned: AnyModel | None) -> bool:
     return learned is not None and exactattn.equiv(target, learned).verdict == "equal"
 
 

@@ -145,6 +145,12 @@ def test_irrational_heads_that_floats_would_merge_are_undecided():
     assert "keep them apart" in result.statements[0]
 
 
+def test_huge_heads_that_cancel_when_saturated_are_not_left_out():
+    result = exactattn.recover(data((A * 10**30, p), (A * 2 * 10**30, -p), (B, q)))
+    assert result.status == "undecided"
+    assert "huge entries" in result.statements[0]
+
+
 def test_entries_beyond_reach_are_undecided():
     result = exactattn.recover(data((A * 10**300, p), (B, q)))
     assert result.status == "undecided"
@@ -167,7 +173,7 @@ def test_an_unstated_bias_is_a_mismatch():
         (lambda X, bits: X[0][0], "stays uneven"),
         (lambda X, bits: max(x[0] for x in X), "stays uneven"),
         (lambda X, bits: X[-1][0] + (X[0][0] - X[-1][0]) / (1 + (len(X) - 1) ** 2), "no 2 heads"),
-        (lambda X, bits: sum(x[0] ** 3 for x in X) / len(X), "fresh input"),
+        (lambda X, bits: sum(x[0] for x in X) / len(X) * (1 + X[-1][1] ** 2 * (len(X) > 4)), "fresh input"),
     ],
 )
 def test_other_functions_are_a_mismatch(f, reason):

@@ -1,8 +1,9 @@
 """Many heads from exact answers, in one query more than they have parameters.
 
-One interpolation splits the heads at a random base point (a, b). The point then moves by steps so
-small that every head stays recognisable, and Newton's method follows the heads: 2H queries for each
-step of a, which give v, and H for each step of b, when the a·vₕ are already known.
+Single tokens give Σv, and one interpolation splits the heads at a random base point (a, b). The point
+then moves by steps so small that every head stays recognisable, and Newton's method follows the heads:
+2H − 1 queries for each step of a, which give v, and H for each step of b, when the a·vₕ are known.
+That is one query a parameter. The last one looks for heads that the base point could not show.
 """
 
 from collections.abc import Sequence
@@ -31,10 +32,11 @@ from exactattn.models.evaluate import exact_evaluator
 from exactattn.numbers.balls import ZERO, Ball, arb_precision, snap, to_grid
 from exactattn.numbers.matrices import Array, floats
 from exactattn.numbers.scalars import log2, power_of_two, to_fraction
-from exactattn.numbers.tokens import Token, added, scaled, token, token_rows
+from exactattn.numbers.tokens import Query, Token, added, dot, scaled, token, token_rows
 from exactattn.oracle import Oracle
 
 _SHRINKS = (32, 64, 128, 256, 512)  # −log₂|a|: short enough that no head saturates, then shorter
+_SHORTEST = 4096  # the same, for a probe that no entry of a model file saturates
 _SPARE_ANSWERS = 8  # that a fit with fewer heads than the bound must predict
 _MARGIN = 32  # bits
 
@@ -44,14 +46,37 @@ class _Unclear(Exception):
 
 
 @dataclass(frozen=True)
+class _Reader:
+    """Reads the gₙ of the interpolation to within 2^(2 − bits), given c and Σv."""
+
+    oracle: Oracle
+    bits: int
+    constant: Ball
+    total: list[fmpq]
+
+    @classmethod
+    def open(cls, oracle: Oracle, problem: Problem, a: Token, bits: int) -> "_Reader":
+        constant = oracle.ask([[{}]], bits)[0] if problem.bias else Ball(ZERO)
+        length = power_of_two(_MARGIN + max(0, log2(a[0])))  # so that Σv adds no error on a or b
+        answers = oracle.ask([[{i: length}] for i in range(oracle.dim)], bits)
+        return cls(oracle, bits, constant, [(y.mid - constant.mid) / length for y in answers])
+
+    def read(self, a: Token, b: Token, counts: Sequence[int], bits: int) -> list[fmpq]:
+        offset = self.constant.mid + dot(b, self.total)
+        return [
+            self.oracle.ask([repeated(a, b, n)], bits)[0].mid - offset if n else dot(a, self.total)
+            for n in counts
+        ]
+
+
+@dataclass(frozen=True)
 class _Base:
     """The base point, its answers and what each head does there."""
 
     a: Token
     b: Token
-    bits: int
-    offset: fmpq  # f([b])
-    answers: list[fmpq]  # for n = 0, 1, 2, …
+    reader: _Reader
+    g: list[fmpq]  # for n = 0 … 2H − 1
     c: list[arb]
     q: list[arb]
 
@@ -64,10 +89,6 @@ def _exponent(value: arb) -> int:
 
 def _denominator_bits(problem: Problem) -> int:
     return max(64, (problem.max_denominator - 1).bit_length())
-
-
-def _ask(oracle: Oracle, a: Token, b: Token, counts: Sequence[int], bits: int) -> list[fmpq]:
-    return [oracle.ask([repeated(a, b, n)], bits)[0].mid for n in counts]
 
 
 def _working(bits: int, answers: Sequence[fmpq]) -> int:
@@ -89,13 +110,12 @@ def _split(oracle: Oracle, problem: Problem, shrink: int) -> _Base:
     # queries can afford that worst case; the rest get the precision that the actual heads need.
     wanted = 2 * problem.heads * (2 * _denominator_bits(problem) + shrink + _MARGIN) + abs(log2(a[0])) + 1024
     bits = min(wanted, limits.BITS)
-    offset, answers = oracle.ask([[b]], bits)[0].mid, list[fmpq]()
+    reader, answers = _Reader.open(oracle, problem, a, bits), list[fmpq]()
     for heads in range(problem.heads + 1):
-        answers += _ask(
-            oracle, a, b, range(len(answers), min(2 * heads + _SPARE_ANSWERS, 2 * problem.heads)), bits
-        )
+        counts = range(len(answers), min(2 * heads + _SPARE_ANSWERS, 2 * problem.heads))
+        answers += reader.read(a, b, counts, bits)
         with arb_precision(_working(2 * bits, answers)):
-            g = [arb(y - offset) for y in answers]
+            g = list(map(arb, answers))
             coefficients, misfit = fit_denominator(g, heads)
         if misfit < power_of_two(-bits * 7 // 8):  # the last eighth is for noise that the fit magnifies
             break
@@ -110,7 +130,7 @@ def _split(oracle: Oracle, problem: Problem, shrink: int) -> _Base:
                 raise _Unclear
             raise Mismatch(f"no {heads} heads give its answers on inputs of lengths 1 to {2 * heads}")
         q = [root.real.mid() for root in roots]
-        return _Base(a, b, bits, offset, answers[: 2 * heads], signals(g, q) if q else [], q)
+        return _Base(a, b, reader, answers[: 2 * heads], signals(g, q) if q else [], q)
 
 
 def _find_base(oracle: Oracle, problem: Problem) -> _Base:
@@ -119,13 +139,10 @@ def _find_base(oracle: Oracle, problem: Problem) -> _Base:
             return _split(oracle, problem, shrink)
         except _Unclear:
             continue
-    # On a probe shorter than any entry is long, every head attends evenly.
-    a, b = _draw(oracle, problem, 4096)
+    a, b = _draw(oracle, problem, _SHORTEST)
     bits = min(abs(log2(a[0])) + 256, limits.BITS)
-    last, first, both = (
-        oracle.ask([query], bits)[0].mid for query in ([b], *(repeated(a, b, n) for n in (0, 1)))
-    )
-    if abs(first + last - 2 * both) > power_of_two(2 - bits) + abs(first - last) / 2**_MARGIN:
+    alone, halved = _Reader.open(oracle, problem, a, bits).read(a, b, (0, 1), bits)
+    if abs(alone - 2 * halved) > power_of_two(4 - bits) + abs(alone) / 2**_MARGIN:
         raise Mismatch("attention stays uneven however short the probe, which no softmax head does")
     raise Undecided(
         f"the heads could not be told apart in {limits.BITS:,} bits: the entries are too large or too close, "
@@ -175,30 +192,29 @@ def _walk(oracle: Oracle, problem: Problem, base: _Base, step: int, bits: int) -
     a_points = [base.a] + [added(base.a, {i: a_step}) for i in range(1, dim)]
     b_points = [base.b] + [added(base.b, {j: epsilon}) for j in range(not problem.bias, dim)]
     A, B = token_rows(a_points, dim), token_rows([b | {dim: fmpq(1)} for b in b_points], len(b_points))
-    counts, precision = range(2 * heads), _working(bits, base.answers)
+    reader, counts, precision = base.reader, range(2 * heads), _working(bits, base.g)
 
-    def excess(answers: Sequence[fmpq], offset: arb) -> list[arb]:
-        return [arb(y, power_of_two(1 - bits)) - offset for y in answers]
+    def balls(g: Sequence[fmpq]) -> list[arb]:
+        return [arb(g_n, power_of_two(2 - bits)) for g_n in g]
 
-    if bits > base.bits:
-        offset = oracle.ask([[base.b]], bits)[0].mid
-        base = replace(base, offset=offset, answers=_ask(oracle, base.a, base.b, counts, bits))
-    answers = [base.answers] + [_ask(oracle, a, base.b, counts, bits) for a in a_points[1:]]
+    known = [base.g]
+    if bits > reader.bits:
+        reader, known = _Reader.open(oracle, problem, base.a, bits), []
+    # The target is asked outside Arb's precision, since it may use Arb itself.
+    answers = known + [reader.read(a, base.b, counts, bits) for a in a_points[len(known) :]]
     with arb_precision(precision):
         with_c, q_only = _inverse_jacobians(base)
-        found = [_follow(base, with_c, excess(y, arb(base.offset))) for y in answers]
+        found = [_follow(base, with_c, balls(g)) for g in answers]
         c, logits = [x[heads:] for x in found], [[list(map(logit_of, x[:heads])) for x in found]]
-        A_inverse = arb_mat(A.inv())
-        v = A_inverse * arb_mat(c)
-    for j, b in enumerate(b_points[1:], not problem.bias):
-        answers = [_ask(oracle, a, b, range(1, heads + 1), bits) for a in a_points]
+    for b in b_points[1:]:
+        answers = [reader.read(a, b, range(1, heads + 1), bits) for a in a_points]
         with arb_precision(precision):
-            offset = base.offset + epsilon * sum(v[j, h] for h in range(heads))
-            found = [_follow(base, q_only, excess(y, offset), c_i) for y, c_i in zip(answers, c, strict=True)]
+            found = [_follow(base, q_only, balls(g), c_i) for g, c_i in zip(answers, c, strict=True)]
             logits.append([list(map(logit_of, q)) for q in found])
     rows = []
     with arb_precision(precision):
-        unmix = arb_mat(B.transpose().inv()) / problem.scale.enclose()
+        A_inverse, unmix = arb_mat(A.inv()), arb_mat(B.transpose().inv()) / problem.scale.enclose()
+        v = A_inverse * arb_mat(c)
         for h in range(heads):
             scores = A_inverse * arb_mat([[t[i][h] for t in logits] for i in range(dim)]) * unmix
             rows += [[*row, *[arb(0)] * (not problem.bias), v[i, h]] for i, row in enumerate(scores.tolist())]
@@ -208,7 +224,7 @@ def _walk(oracle: Oracle, problem: Problem, base: _Base, step: int, bits: int) -
 def _continue(oracle: Oracle, problem: Problem, base: _Base, goal: int) -> list[Ball]:
     """The entries of every head's [W | u | v], to within 2^-goal."""
     heads = len(base.q)
-    with arb_precision(_working(base.bits, base.answers)):
+    with arb_precision(_working(base.reader.bits, base.g)):
         with_c, q_only = (inverse.entries() for inverse in _inverse_jacobians(base))
     if not all(entry.is_finite() for entry in with_c + q_only):
         raise Undecided("two heads are too close to tell apart; raise --max-denominator")
@@ -238,17 +254,26 @@ def _model(problem: Problem, dim: int, entries: Array) -> Model:
     return assemble(problem, stacked[:, :, :dim], stacked[:, :, dim], stacked[:, :, -1], entries[0])
 
 
+def _misfit(oracle: Oracle, model: Model, query: Query, bits: int) -> fmpq:
+    """To within 2^(1 − bits)."""
+    return abs(oracle.ask([query], bits)[0].mid - exact_evaluator(model, sparse=False)(query, bits).mid)
+
+
+def _require_fit(oracle: Oracle, problem: Problem, model: Model, radius: fmpq) -> None:
+    """Raise Mismatch unless errors of this radius in the entries explain a fresh answer."""
+    query = fresh_queries(oracle, replace(problem, seed=problem.seed + 1), model.heads)[0]
+    length = 1 + max(sum(map(abs, x.values())) for x in query)
+    values = 1 + sum(abs(entry) for head in model.heads for entry in head.value.exact().entries())
+    allowed = 64 * problem.heads * radius * length**3 * values * (1 + abs(problem.scale.approximate(8)))
+    if _misfit(oracle, model, query, max(64, 4 - log2(allowed))) > allowed:
+        raise Mismatch(f"the heads that fit the probes are wrong on a fresh input of length {len(query)}")
+
+
 def _estimate(oracle: Oracle, problem: Problem, balls: Sequence[Ball]) -> Learned:
     """The nearest floats. Too few heads also give non-fractions, so first test at full precision."""
     entries = np.array([to_fraction(ZERO if ball.holds(ZERO) else ball.mid) for ball in balls], dtype=object)
-    model, radius = _model(problem, oracle.dim, entries), max(ball.rad for ball in balls)
-    query = fresh_queries(oracle, replace(problem, seed=problem.seed + 1), model.heads)[0]
-    length = 1 + max(sum(map(abs, x.values())) for x in query)
-    values = 1 + sum(abs(ball.mid) for ball in balls[oracle.dim + 2 :: oracle.dim + 2])
-    allowed = 64 * problem.heads * radius * length**3 * values * (1 + abs(problem.scale.approximate(8)))
-    bits = max(64, 4 - log2(allowed))
-    if abs(oracle.ask([query], bits)[0].mid - exact_evaluator(model)(query, bits).mid) > allowed:
-        raise Mismatch(f"the heads that fit the probes are wrong on a fresh input of length {len(query)}")
+    model = _model(problem, oracle.dim, entries)
+    _require_fit(oracle, problem, model, max(ball.rad for ball in balls))
     why = "some entries are not fractions within --max-denominator"
     if max(map(abs, entries)) < 2**1000:
         rounded = _model(problem, oracle.dim, floats(entries))
@@ -264,10 +289,18 @@ def learn_by_continuation(oracle: Oracle, problem: Problem) -> Learned:
     # Fractions with denominators ≤ Q are 1/Q² apart; the margin keeps irrational entries from passing.
     goal = 2 * _denominator_bits(problem) + 2 * _MARGIN
     base = _find_base(oracle, problem)
-    balls = [oracle.ask([[{}]], base.bits)[0] if problem.bias else Ball(ZERO)]
-    balls += _continue(oracle, problem, base, goal) if base.q else []
+    balls = [base.reader.constant, *(_continue(oracle, problem, base, goal) if base.q else [])]
     fractions = [snap(ball, problem.max_denominator) for ball in balls]
     if any(fraction is None for fraction in fractions):
         return _estimate(oracle, problem, balls)
     entries = np.array([to_fraction(fraction) for fraction in fractions], dtype=object)
-    return Learned(_model(problem, oracle.dim, entries), exact=True)
+    model = _model(problem, oracle.dim, entries)
+    # Huge heads such as (W, v) and (2W, −v) cancel wherever they saturate, also in validation.
+    bits = 3 * _SHORTEST
+    if _misfit(oracle, model, repeated(*_draw(oracle, problem, _SHORTEST), 2), bits) > power_of_two(1 - bits):
+        _require_fit(oracle, problem, model, power_of_two(-2 * goal))
+        raise Undecided(
+            "a very short probe shows more than the heads that were found: others may have huge entries, "
+            "or some entry only lies very near a fraction; rescale the target, or raise --max-denominator"
+        )
+    return Learned(model, exact=True)
