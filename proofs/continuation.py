@@ -10,7 +10,7 @@ n, eps, d, H = reals("n ε d H")
 c1, c2, z1, z2, y1, y2, S, P, s1, s2 = reals("c_1 c_2 z_1 z_2 z′_1 z′_2 S P s_1 s_2")
 t1, t2, c, z = reals("t_1 t_2 c z")
 
-share, rival = exp(dot(a + b, W * b)), exp(dot(b, W * b))
+share, rival = named("E_1", exp(dot(a + b, W * b))), named("E_2", exp(dot(b, W * b)))
 copies = Function(
     "f_n({0}, {1})", (a, b), (share * dot(a + b, v) + n * rival * dot(b, v)) / (share + n * rival)
 )
@@ -113,7 +113,7 @@ LESSON = Lesson(
     body=[
         Definitions(
             "Here is one head on a + b followed by n copies of b, and the odds z of its probe.",
-            [copies, odds],
+            [share, rival, copies, odds],
         ),
         fraction,
         Coq("Coq proves this for a list with n copies in it.", "many_copies_give_fraction"),

@@ -34,7 +34,7 @@ from .logit import in_range, undoes
 from .model import SMALL, W_ij, e_i, e_j, f, logit, p, sigma, t, v_i, v_j
 
 B, mu, tau, d, eps_v, eps_W = reals("B μ τ d ε_v ε_W")
-q, s, u, eta, delta_i, delta_j, g, low, high = reals("q s u η δ_i δ_j g ℓ h")
+q, s, u, eta, delta_i, delta_j, low, high = reals("q s u η δ_i δ_j ℓ h")
 THIRD, TWO_THIRDS = term("1/3"), term("2/3")
 
 score = named("t_ij", W_ij / (2 * B))
@@ -92,30 +92,36 @@ clipped = deduction(
     using=[middle, undoes, lipschitz.at({p: clip(p), q: sigma(t)})],
     numbers=NUMBERS,
 )
-error = (B * (eta - delta_j / 2) - sigma(score) * delta_i) / (v_i + delta_i)
+residue = B * (eta - delta_j / 2) - sigma(score) * delta_i
 exact_error = identity(
     "Now the error in the weight. Put in the formula for the answer to a probe, and only noise is left on "
     "top.",
-    eq(raw - sigma(score), error),
+    eq(raw - sigma(score), residue / (v_i + delta_i)),
     promise,
     noise,
     numbers=NUMBERS,
 )
-bounded = deduction(
-    "For a weight q, the top is at most 5Bτ/2 in size. The bottom g keeps at least half of the margin μ.",
-    abs((B * (eta - delta_j / 2) - q * delta_i) / g) <= 5 * B * tau / mu,
+top = deduction(
+    "A weight q is at most 1, so the three errors on top add up to at most this:",
+    abs(B * (eta - delta_j / 2) - q * delta_i) <= 5 * B * tau / 2,
     noise,
     between(0, q, 1),
     B >= 1,
-    both(term(0) < mu / 2, mu / 2 <= abs(g)),
-    numbers=NUMBERS | {q: "1/2", g: 1},
+    numbers=NUMBERS | {q: "1/2"},
+)
+bottom = deduction(
+    "Whatever the top s is, the bottom keeps at least half of the margin μ.",
+    abs(s / (v_i + delta_i)) <= 2 * abs(s) / mu,
+    promise,
+    noise,
+    numbers=NUMBERS,
 )
 weight = deduction(
     "So the weight is nearly right.",
     abs(raw - sigma(score)) <= 5 * B * tau / mu,
     promise,
     noise,
-    using=[exact_error, bounded.at({q: sigma(score), g: v_i + delta_i}), in_range.at({t: score})],
+    using=[exact_error, top.at({q: sigma(score)}), bottom.at({s: residue}), in_range.at({t: score})],
     numbers=NUMBERS,
 )
 entry = deduction(
@@ -177,7 +183,8 @@ LESSON = Lesson(
             [score, raw, estimate],
         ),
         exact_error,
-        bounded,
+        top,
+        bottom,
         weight,
         entry,
         theorem,

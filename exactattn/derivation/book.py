@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
+from unicodedata import normalize
 
 from exactattn.derivation import plots
 from exactattn.derivation.notation import MATHML, pieces
@@ -23,16 +24,18 @@ _PREFACE = (
 
 def _prose(text: str) -> str:
     marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
-    return re.sub(r"(?<=ε)_(\w)", r"<sub>\1</sub>", marked)
+    marked = re.sub(r"(?<=ε)_(\w)|([ᵢⱼₚ])", lambda m: f"<sub>{m[1] or normalize('NFKC', m[2])}</sub>", marked)
+    return marked.replace("ᵀ", "<sup>T</sup>")  # fonts often lack these letters, or draw them wrongly
 
 
 def _formulas(block: Formulas) -> str:
     # Browsers do not break lines inside <math>, so each piece is an element of its own.
-    formulas = (
-        "".join(f'<math displaystyle="true">{piece}</math>' for piece in pieces(formula, MATHML))
-        for formula in block.terms
-    )
-    row = "".join(f'<span class="formula">{formula}</span>' for formula in formulas)
+    row = ""
+    for index, formula in enumerate(block.terms, 1):
+        written = pieces(formula, MATHML)
+        written[-1] += MATHML.mark(",") * (index < len(block.terms))
+        elements = "".join(f'<math displaystyle="true">{piece}</math>' for piece in written)
+        row += f'<span class="formula">{elements}</span>'
     return f'<div class="formulas"><span class="lead">{escape(block.lead)}</span><div>{row}</div></div>'
 
 
@@ -63,7 +66,7 @@ def _document(title: str, parts: Sequence[str]) -> str:
 
 
 def _link(page: Page, words: str) -> str:
-    return f'<a href="{escape(page.lesson.name)}.html">{escape(words)}</a>'
+    return f'<a href="{escape(page.lesson.name)}.html">{_prose(words)}</a>'
 
 
 def _standing(page: Page) -> str:
@@ -79,7 +82,7 @@ def _chapter(pages: Sequence[Page], index: int) -> str:
     ]
     nav = f"<nav>{''.join(links)}</nav>"
     solution = f"<details><summary>Solution</summary>{''.join(map(_html, page.solution))}</details>"
-    heading = f"<h1>{index + 1}. {escape(page.lesson.title)}</h1>"
+    heading = f"<h1>{index + 1}. {_prose(page.lesson.title)}</h1>"
     return _document(
         page.lesson.title, [nav, heading, _standing(page), *map(_html, page.blocks), solution, nav]
     )

@@ -13,7 +13,7 @@ from exactattn.derivation.solver import Answer, Solver
 from exactattn.derivation.terms import Numbers, Term, both, eq, negation, side_conditions, symbols_of, term
 from exactattn.derivation.values import Values
 
-_GUESSES = 40
+_GUESSES = 25
 
 
 def written(numbers: Numbers) -> str:
@@ -70,16 +70,19 @@ def _check_step(step: Step, solver: Solver) -> tuple[str, str]:
             return REFUTED, "the hypotheses contradict each other"
         if _numbers_for(step.given, answer.hint) is None:
             return UNDECIDED, "no numbers are known that satisfy the hypotheses"
-    obstacle, hint = _obstacle(step, solver)
+    failure = [*step.given, negation(step.claim)]
+    # The author's own numbers come first: they are quick, and a solver can labour long over a false claim.
+    at_hand = all(s in step.numbers for s in symbols_of(*failure)) and _numbers_for(failure, step.numbers)
+    obstacle, hint = ("it is false", step.numbers) if at_hand else _obstacle(step, solver)
     if obstacle:
-        numbers = _numbers_for([*step.given, negation(step.claim)], hint, step.numbers, {})
+        numbers = _numbers_for(failure, *filter(None, [hint, step.numbers]), {})
         if numbers is None:
             return UNDECIDED, obstacle
         return REFUTED, f"false at {written(numbers)}" if numbers else "false as it stands"
     if step.method is Method.Z3:
         return PROVED, "no counterexample exists"
     risky = any(symbols_of(condition) for condition in side_conditions(step.claim))
-    return PROVED, "the sides are equal" + ("; z3: both are defined" if risky else "")
+    return PROVED, "the sides are equal" + (", and z3 shows they are defined" if risky else "")
 
 
 def _check_example(example: Example) -> tuple[str, str]:

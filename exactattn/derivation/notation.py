@@ -25,6 +25,7 @@ class Notation:
     above: Callable[[str, str], str]
     matrix: Callable[[Sequence[Sequence[str]]], str]
     gap: str
+    group: Callable[[str], str] = str  # brackets and what they hold
     fraction: Callable[[str, str], str] | None = None  # None: on one line, with a slash
 
 
@@ -82,6 +83,7 @@ MATHML = Notation(
         "mtable", "".join(_tag("mtr", "".join(_tag("mtd", x) for x in row)) for row in rows)
     ),
     gap='<mspace width="0.17em"></mspace>',
+    group=lambda s: _tag("mrow", s.replace('stretchy="false"', 'stretchy="true"') if "<mfrac" in s else s),
     fraction=_rows("mfrac"),
 )
 
@@ -117,9 +119,8 @@ class _Layout:
     def inside(self, x: Term, level: int) -> str:
         """x, in brackets if it holds together less tightly than `level`."""
         pieces, tightness = self.pieces(x)
-        return (
-            "".join(pieces) if tightness >= level else self.n.mark("(") + "".join(pieces) + self.n.mark(")")
-        )
+        written = "".join(pieces)
+        return written if tightness >= level else self.n.group(self.n.mark("(") + written + self.n.mark(")"))
 
     def pieces(self, x: Term) -> tuple[list[str], int]:
         """The writing, cut where a line may break, and how tightly it holds together."""
@@ -135,6 +136,8 @@ class _Layout:
             inner, tightness = self.pieces(arg)
             if tightness < level + (level != _SUM or index > 0):
                 inner = [self.inside(arg, _ATOM)]
+            elif level < _RELATION and tightness == _RELATION and len(inner) == 2:
+                inner = ["".join(inner)]  # among several statements, a short one stays on one line
             pieces += [self.n.infix(x.op.replace("-", "−")) * (index > 0) + inner[0], *inner[1:]]
         return pieces, level
 
@@ -150,7 +153,7 @@ class _Layout:
                 written.append(self.inside(args[int(index)], _SUM))
             else:
                 written.append(self.n.number(other) if other.isdigit() else self.n.mark(other))
-        return "".join(written)
+        return self.n.group("".join(written)) if args else "".join(written)
 
     def quotient(self, top: Term, bottom: Term) -> tuple[str, int]:
         if self.n.fraction:

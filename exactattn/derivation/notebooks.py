@@ -20,11 +20,19 @@ def check(step: Checkable) -> Finding:
     return Checker().check(step)
 
 
+def _outline(value: Any) -> list[Any] | None:
+    return [*map(_outline, value)] if isinstance(value, list) else None
+
+
 def work_through(example: Example, numbers: Mapping[str, Any]) -> None:
     """Print what the example shows, with these numbers in place of its own."""
     symbols = {symbol.data: symbol for symbol in example.numbers}
     if strangers := [name for name in numbers if name not in symbols]:
         raise InputError(f"the example has no symbol {quote(strangers[0])}; it has {', '.join(symbols)}")
+    for name, value in numbers.items():
+        own = example.numbers[symbols[name]]
+        if _outline(value) != _outline(own):
+            raise InputError(f"{name} = {quote(value)}: expected the same shape as {own}")
     values = Values({**example.numbers, **{symbols[name]: term(x) for name, x in numbers.items()}})
     for x in example.showing:
         print(text(values.equation(x)) if values.defined(x) else f"{text(x)} is undefined")

@@ -9,7 +9,7 @@ from exactattn.derivation.terms import Term, eq, ne, negation, term
 from exactattn.errors import Undecided
 
 Result = TypeVar("Result")
-_DEPTH = 256  # comparisons on one path; a loop on an unknown might never end
+_DEPTH = 64  # comparisons on one path; a loop on an unknown might never end
 
 
 def as_term(value: Any) -> Term:

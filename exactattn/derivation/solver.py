@@ -21,7 +21,8 @@ from exactattn.derivation.terms import Term, exp, term, unfolded
 from exactattn.derivation.values import RELATIONS
 
 # Work is counted in z3's own steps, so that a busy machine gives the same verdict as an idle one.
-EFFORT = (("smt", 100_000), ("qfnra-nlsat", 1_000_000))
+# The steps of nlsat get dearer as its polynomials grow: a million of them can take minutes.
+EFFORT = (("smt", 100_000), ("qfnra-nlsat", 300_000))
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **ARITHMETIC,
@@ -154,7 +155,7 @@ class Solver:
             if (result := str(solver.check())) != "unknown":
                 break
         if self._saved is not None:
-            self._saved.append(_smtlib(solver, claims, encoding, result))
+            self._saved.append(_smtlib(assertions, claims, encoding, result))
         if result != "sat":
             return Answer(result)
         model, hint = solver.model(), {}
@@ -165,7 +166,7 @@ class Solver:
         return Answer(result, hint)
 
 
-def _smtlib(solver: Any, claims: Sequence[Term], encoding: _Encoding, result: str) -> str:
+def _smtlib(assertions: Sequence[Any], claims: Sequence[Term], encoding: _Encoding, result: str) -> str:
     notes = ["Can all of these hold at once?", *(f"  {text(claim)}" for claim in claims)]
     notes += [
         f"{unknown} is {text(x) if isinstance(x, Term) else 'a product of vectors and matrices'}"
@@ -173,5 +174,7 @@ def _smtlib(solver: Any, claims: Sequence[Term], encoding: _Encoding, result: st
     ]
     if encoding.sealed:
         notes.append("Definitions are left unopened. Unless this is unsat, the next query opens them.")
+    printer = z3.SimpleSolver(encoding.context)  # one that has run adds commands that only z3 knows
+    printer.add(assertions)
     head = "".join(f"; {note}\n" for note in [*notes, f"z3 answered: {result}"])
-    return f"{head}(set-logic ALL)\n{solver.sexpr()}(check-sat)\n"
+    return f"{head}(set-logic ALL)\n{printer.sexpr()}(check-sat)\n"

@@ -1,0 +1,133 @@
+"""`explain`: the terminal, the book and the notebooks."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from exactattn.proofs import NAMES, logit, one_token
+from typer.testing import CliRunner
+
+import exactattn
+from exactattn.cli import app
+from exactattn.derivation.book import book
+from exactattn.derivation.checking import Checker
+from exactattn.derivation.notebooks import notebook, work_through
+from exactattn.derivation.page import page
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("book")
+    return exactattn.explain(html=folder, notebooks=folder)
+
+
+@pytest.fixture
+def folder(everything):
+    return Path(everything.files[0]).parent
+
+
+def body_of(text):
+    return ElementTree.fromstring(text[text.index("<body>") : text.index("</html>")])
+
+
+def test_every_lesson_is_proved(everything):
+    found = [(x["name"], x["status"]) for x in everything.to_json()["lessons"]]
+    assert everything and found == [(name, "proved") for name in NAMES]
+
+
+def test_the_terminal_hides_the_solution():
+    shown = CliRunner().invoke(app, ["explain", "logit"]).stdout
+    assert "read(a, b) = aᵀWb" in shown and "weakest label beneath the conclusion: sympy identity" in shown
+    assert "read(2a, b/2)" not in shown and "--solution" in shown
+    solved = CliRunner().invoke(app, ["explain", "logit", "--solution", "--json"]).stdout
+    assert "read(2a, b/2)" in json.loads(solved)["text"]
+
+
+def test_the_book_is_whole_and_needs_no_network(folder):
+    contents = body_of((folder / "index.html").read_text(encoding="utf-8"))
+    assert [link.get("href") for link in contents.iter("a")] == [f"{name}.html" for name in NAMES]
+    for name in NAMES:
+        text = (folder / f"{name}.html").read_text(encoding="utf-8")
+        assert all((folder / target).is_file() for target in re.findall(r'(?:href|src)="([^"]*)"', text))
+        assert "<script" not in text
+        (solution,) = body_of(text).iter("details")
+        assert solution.get("open") is None and list(solution.iter("math"))
+    assert not re.search(r"url\(|@import", (folder / "book.css").read_text(encoding="utf-8"))
+
+
+def test_the_half_circle_has_a_jump_for_each_head(folder):
+    text = (folder / "isolation.html").read_text(encoding="utf-8")
+    heights = [float(y) for y in re.findall(r",([\d.]+)", max(re.findall(r' d="M([^"]*)"', text), key=len))]
+    steep = "".join("|" if abs(y - z) > 4 else " " for y, z in pairwise(heights))
+    assert len(steep.split()) == 2
+
+
+def test_text_is_escaped():
+    nasty = "<script>alert(1)</script> & $x$"
+    lesson = replace(one_token.LESSON, title=nasty, idea=nasty, claim=nasty, exercise=nasty)
+    made = page(lesson, Checker())
+    for name, text in book([made]).items():
+        assert "<script" not in text
+        assert name == "book.css" or nasty in "".join(body_of(text).itertext())
+    assert "<script" not in notebook(made) and "$x$" not in notebook(made)
+
+
+def test_core_dependencies_give_the_same_bytes(folder, tmp_path):
+    """In another process, with another hash seed, and with the optional packages out of reach."""
+    script = (
+        "import sys\n"
+        "sys.modules.update(dict.fromkeys(['matplotlib', 'nbformat', 'IPython', 'scipy', 'cvxpy']))\n"
+        "import exactattn\n"
+        "assert exactattn.explain('two-tokens', html='.', notebooks='.')\n"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": "7"}, check=True
+    )
+    exactattn.explain("two-tokens", html=tmp_path / "again")
+    assert (tmp_path / "two-tokens.ipynb").read_bytes() == (folder / "two-tokens.ipynb").read_bytes()
+    assert (tmp_path / "two-tokens.html").read_bytes() == (tmp_path / "again/two-tokens.html").read_bytes()
+
+
+def test_bad_destinations(tmp_path):
+    (tmp_path / "file").write_text("mine")
+    for options in ({"html": tmp_path / "file"}, {"notebooks": ""}, {"html": True}, {"solution": True}):
+        with pytest.raises(exactattn.InputError):
+            exactattn.explain(**options)
+    assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_a_student_can_change_the_numbers(capsys):
+    work_through(logit.LESSON.example, {"W": [[0, "1/3"], [0, 0]]})
+    assert "read(a, b) = 1/3" in capsys.readouterr().out
+    work_through(logit.LESSON.example, {"v": [0, 1]})
+    assert "read(a, b) is undefined" in capsys.readouterr().out
+    for numbers in ({"V": [1, 2]}, {"v": ["__import__('os')", 1]}, {"v": [1, 2, 3]}, {"v": 1}, {"v": []}):
+        with pytest.raises(exactattn.InputError):
+            work_through(logit.LESSON.example, numbers)
+
+
+def test_notebook_formulas_are_plain_latex(folder):
+    for name in NAMES:
+        cells = json.loads((folder / f"{name}.ipynb").read_text(encoding="utf-8"))["cells"]
+        formulas = [x for cell in cells for x in re.findall(r"\$(.*?)\$", cell["source"])]
+        assert formulas and all(x.isascii() and x.count("{") == x.count("}") for x in formulas)
+
+
+@pytest.mark.notebooks
+@pytest.mark.parametrize("name", NAMES)
+def test_the_notebooks_run(folder, name):
+    import nbclient
+    import nbformat
+
+    document = nbformat.read(folder / f"{name}.ipynb", as_version=4)
+    nbformat.validate(document)
+    nbclient.NotebookClient(document, timeout=600).execute()
+    assert all(cell.outputs for cell in document.cells[2:] if cell.cell_type == "code")
+    assert document.cells[-1].outputs[0].data["text/plain"].startswith("proved")
