@@ -182,6 +182,13 @@ def test_other_functions_are_a_mismatch(f, reason):
     assert reason in result.statements[0]
 
 
+def test_noise_is_refused_long_before_a_large_bound():
+    rng = np.random.default_rng(0)
+    result = exactattn.recover(lambda X, bits: int(rng.integers(999)), dim=2, heads=1024, answers="exact")
+    assert result.status == "mismatch"
+    assert result.queries < 50
+
+
 def test_global_precision_is_left_alone():
     before, seen = (flint.ctx.prec, mpmath.mp.prec), set()
 

@@ -38,6 +38,7 @@ from exactattn.oracle import Oracle
 _SHRINKS = (32, 64, 128, 256, 512)  # −log₂|a|: short enough that no head saturates, then shorter
 _SHORTEST = 4096  # the same, for a probe that no entry of a model file saturates
 _SPARE_ANSWERS = 8  # that a fit with fewer heads than the bound must predict
+_COSTLY_HEADS = 13  # from here a fit takes long, so a target that looks like no attention is tested first
 _MARGIN = 32  # bits
 
 
@@ -103,6 +104,19 @@ def _draw(oracle: Oracle, problem: Problem, shrink: int) -> tuple[Token, Token]:
     return scaled(a, power_of_two(-shrink - log2(problem.scale.approximate(8)))), b
 
 
+def _is_even(g: Sequence[fmpq], bits: int, tolerance: fmpq) -> bool:
+    """Whether g₁ is half of g₀, as it is when every head attends evenly."""
+    return bool(abs(g[0] - 2 * g[1]) <= power_of_two(4 - bits) + abs(g[0]) * tolerance)
+
+
+def _require_even(oracle: Oracle, problem: Problem) -> None:
+    a, b = _draw(oracle, problem, _SHORTEST)
+    bits = min(abs(log2(a[0])) + 256, limits.BITS)
+    g = _Reader.open(oracle, problem, a, bits).read(a, b, (0, 1), bits)
+    if not _is_even(g, bits, power_of_two(-_MARGIN)):
+        raise Mismatch("attention stays uneven however short the probe, which no softmax head does")
+
+
 def _split(oracle: Oracle, problem: Problem, shrink: int) -> _Base:
     """Find the number of heads, and each one's (c, q), at a random point."""
     a, b = _draw(oracle, problem, shrink)
@@ -112,6 +126,8 @@ def _split(oracle: Oracle, problem: Problem, shrink: int) -> _Base:
     bits = min(wanted, limits.BITS)
     reader, answers = _Reader.open(oracle, problem, a, bits), list[fmpq]()
     for heads in range(problem.heads + 1):
+        if heads == _COSTLY_HEADS and not _is_even(answers, bits, fmpq(1, 16)):
+            _require_even(oracle, problem)
         counts = range(len(answers), min(2 * heads + _SPARE_ANSWERS, 2 * problem.heads))
         answers += reader.read(a, b, counts, bits)
         with arb_precision(_working(2 * bits, answers)):
@@ -139,11 +155,7 @@ def _find_base(oracle: Oracle, problem: Problem) -> _Base:
             return _split(oracle, problem, shrink)
         except _Unclear:
             continue
-    a, b = _draw(oracle, problem, _SHORTEST)
-    bits = min(abs(log2(a[0])) + 256, limits.BITS)
-    alone, halved = _Reader.open(oracle, problem, a, bits).read(a, b, (0, 1), bits)
-    if abs(alone - 2 * halved) > power_of_two(4 - bits) + abs(alone) / 2**_MARGIN:
-        raise Mismatch("attention stays uneven however short the probe, which no softmax head does")
+    _require_even(oracle, problem)
     raise Undecided(
         f"the heads could not be told apart in {limits.BITS:,} bits: the entries are too large or too close, "
         "or the target is not a sum of this many heads"
