@@ -62,8 +62,9 @@ poles = deduction(
     numbers=NUMBERS,
 )
 signals = identity(
-    "With the odds known, the signals follow linearly. Here is the first, and the second is alike.",
-    eq(c1, (z1 + 1) * (z1 + 2) * ((z2 + 2) * rest(2) - (z2 + 1) * rest(1)) / (z1 * (z1 - z2))),
+    "With the odds known, the signals follow. This combination of two answers drops the second head, and "
+    "leaves c₁ times a known number that is not zero. The same works for c₂.",
+    eq((z2 + 2) * rest(2) - (z2 + 1) * rest(1), c1 * z1 * (z1 - z2) / ((z1 + 1) * (z1 + 2))),
     distinct,
     numbers=NUMBERS,
 )

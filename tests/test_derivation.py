@@ -206,4 +206,4 @@ def test_exploring_notices_what_it_cannot_follow():
 
 def test_threads_share_no_solver():
     with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(exactattn.prove, ["logit", "probes", "relu", "exact-fractions"]))
+        assert all(pool.map(exactattn.prove, ["one-token", "cross", "zero-values", "exact-fractions"]))

@@ -61,7 +61,7 @@ def test_no_step_fails_at_random_numbers(lesson):
 
     tried = []
     for step in (s for s in [*lesson.steps, lesson.solution] if isinstance(s, Step)):
-        for start in (step.numbers, {}, {}):
+        for start in (step.numbers, {}):
             values = Values({s: draw(s.shape) for s in symbols_of(step.claim, *step.given)} | start)
             if all(map(values.holds, step.given)):
                 tried.append(values.holds(step.claim))

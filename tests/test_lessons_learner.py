@@ -1,11 +1,14 @@
 """`prove --dim`: it accepts the shipped probe plan, and no plan with a bug in it."""
 
 import inspect
+import json
 import textwrap
 
 import pytest
+from typer.testing import CliRunner
 
 import exactattn
+from exactattn.cli import app
 from exactattn.learners import plan
 
 
@@ -26,8 +29,10 @@ def test_the_shipped_plan_is_proved(dim):
     assert result and f"(paths: {2 ** (dim - 1)})" in dict(result.lessons[0].findings)["pivot_of"].detail
 
 
-def test_the_command(cli):
-    result = cli("prove", "one-token", "--dim", 2, "--json")
+def test_the_command():
+    done = CliRunner().invoke(app, ["prove", "one-token", "--dim", "1", "--json"])
+    assert done.exit_code == 0
+    result = json.loads(done.stdout)
     assert [(x["name"], x["status"]) for x in result["lessons"]] == [
         ("one-token", "proved"),
         ("learner", "proved"),

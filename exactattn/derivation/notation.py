@@ -72,6 +72,11 @@ def _mathml_infix(s: str) -> str:
     return _tag("mo", html.escape(s), f' stretchy="false" lspace="{space}" rspace="{space}"')
 
 
+def _mathml_group(s: str) -> str:
+    tall = re.sub(r'stretchy="false"(?=[^>]*>[][()|]<)', 'stretchy="true"', s)
+    return _tag("mrow", tall if "<mfrac" in s else s)
+
+
 MATHML = Notation(
     name=lambda s: _tag("mi", html.escape(s)),
     number=lambda s: _tag("mn", s),
@@ -83,7 +88,7 @@ MATHML = Notation(
         "mtable", "".join(_tag("mtr", "".join(_tag("mtd", x) for x in row)) for row in rows)
     ),
     gap='<mspace width="0.17em"></mspace>',
-    group=lambda s: _tag("mrow", s.replace('stretchy="false"', 'stretchy="true"') if "<mfrac" in s else s),
+    group=_mathml_group,
     fraction=_rows("mfrac"),
 )
 

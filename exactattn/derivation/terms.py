@@ -7,6 +7,7 @@ formula and the condition x ≠ 0 with it.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NoReturn
 
 from exactattn.numbers.scalars import to_fraction
@@ -22,6 +23,14 @@ class Term:
     args: tuple["Term", ...] = ()
     shape: Shape = ()
     data: Any = None  # a number's value, a symbol's name, or the Function that is called
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, since every translation looks up every subterm."""
+        return hash((self.op, self.args, self.shape, self.data))
 
     def __add__(self, other: "Like") -> "Term":
         return Term("+", (self, term(other)), self.shape)

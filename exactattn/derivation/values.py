@@ -10,6 +10,7 @@ from flint import arb, fmpq
 
 from exactattn.derivation.algebra import Algebra, vanishes
 from exactattn.derivation.terms import Numbers, Term, decimal, side_conditions, term, unfolded
+from exactattn.numbers.balls import arb_precision
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
@@ -39,7 +40,8 @@ def _enclosure(x: Any) -> Any:
 def _sign(x: Any) -> int | None:
     if x.is_Rational:
         return int(sympy.sign(x))
-    ball = _enclosure(x)
+    with arb_precision(256):
+        ball = _enclosure(x)
     return 1 if ball > 0 else -1 if ball < 0 else 0 if vanishes(x) else None
 
 
