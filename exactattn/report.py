@@ -109,10 +109,7 @@ def grid(name: str, array: Array, shape: tuple[int, ...] | None = None) -> Grid:
 
 
 def _corner(name: str, matrix: Matrix) -> Grid:
-    factors = list(matrix.factors)
-    factors[0] = factors[0][:_SHOWN]
-    factors[-1] = factors[-1][:, :_SHOWN]
-    corner = Matrix(tuple(factors)).array()
+    corner = matrix.corner(_SHOWN, _SHOWN).array()
     if matrix.shape[1] == 1 and name != "A":
         return grid(name, corner[:, 0], matrix.shape[:1])
     return grid(name, corner, matrix.shape)

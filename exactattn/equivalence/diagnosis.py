@@ -98,8 +98,8 @@ class Pairing:
             return f"Values match; {_score_fault(bad['W'], limit)}{where}."
         if not bad["W"] and not bad["u"]:
             return f"Scores match; values differ{where}."
-        if len(bad["W"]) == len(bad["v"]) == len(self.pairs):
-            return "Nothing matches: no head has the scores or the values of one on the other side."
+        if not where and 2 * min(len(bad["W"]), len(bad["v"])) > len(self.pairs):
+            return "Nothing matches: no head has a counterpart in both scores and values."
         return f"Scores and values both differ{where}."
 
 
@@ -117,7 +117,7 @@ def _score_fault(pairs: list[tuple[_Sketched, _Sketched]], limit: fmpq) -> str:
     side, ratio = ("right", ratio) if ratio > 1 else ("left", 1 / ratio)
     square = (ratio**2).round()
     is_root = not square.is_square() and (ratio**2 / square - 1) ** 2 < 4 * limit and square < 10**5
-    factor = scientific(to_fraction(ratio), 4) + (f" (√{square})" if is_root else "")
+    factor = f"{int(square) ** 0.5:.4g} (√{square})" if is_root else scientific(to_fraction(ratio), 4)
     return f"scores are {factor} times larger on the {side}"
 
 

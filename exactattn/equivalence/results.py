@@ -195,7 +195,7 @@ class Comparison(Shown):
             )
         if self._separation:
             length = len(self._separation.query)
-            shortest = ", the shortest that can" if length == worst.decision.length else ""
+            shortest = ", the shortest that can," if length == worst.decision.length else ""
             where = f"layer {worst.layer} differs" if many else "they differ"
             blocks += _separation_blocks(
                 self._separation, f"An input of length {length}{shortest} shows that {where}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from exactattn.errors import InputError
 from exactattn.models import Head, Model
-from exactattn.numbers.matrices import Floats, exact
+from exactattn.numbers.matrices import Floats, Matrix, exact
 from exactattn.numbers.scalars import Scale
 
 
@@ -28,7 +28,7 @@ def attention_layer(weights: Sequence[Floats], biases: Sequence[Floats], heads: 
         raise InputError(f"{heads} heads do not divide {len(Q)} query rows; correct the number of heads")
     size, built = len(Q) // heads, []
     for rows in (slice(start, start + size) for start in range(0, len(Q), size)):
-        u = (exact(K[rows].T) * exact(b_query[rows])).entries() if b_query[rows].any() else None
+        u = Matrix((K[rows].T,)).times(exact(b_query[rows])).entries() if b_query[rows].any() else None
         built.append(Head(K=K[rows], Q=Q[rows], V=V[rows], O=O[:, rows], u=u, scale=scale))
-    c = exact(O) * exact(b_value) + exact(b_output) if b_value.any() else exact(b_output)
+    c = Matrix((O,)).times(exact(b_value)) + exact(b_output)
     return Model(built, c.entries())

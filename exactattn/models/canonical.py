@@ -16,7 +16,7 @@ from exactattn.numbers.scalars import to_fmpq
 class Score:
     """The score function scale·(W, u) of a head, as something to compare and sort exactly.
 
-    The first row of W usually settles the order, so factored heads are seldom multiplied out.
+    The first entries of W usually settle the order, so factored heads are seldom multiplied out.
     """
 
     def __init__(self, head: Head, sign: int = 1) -> None:
@@ -27,13 +27,12 @@ class Score:
         return [self.square * entry * abs(entry) for entry in matrix.entries()]
 
     @cached_property
-    def _first_row(self) -> list[fmpq]:
-        first = fmpq_mat([[1] + [0] * (self.head.dim - 1)])
-        return self._key(self.head.score.combine_rows(first))
+    def _first_entries(self) -> list[fmpq]:
+        return self._key(self.head.score.corner(1, 8).exact())
 
     def order(self, other: "Score") -> int:
         """−1, 0 or 1: lexicographic in the entries of scale·W and then scale·u."""
-        mine, theirs = self._first_row, other._first_row
+        mine, theirs = self._first_entries, other._first_entries
         if mine == theirs and not (
             self.square == other.square and self.head.score.written_like(other.head.score)
         ):

@@ -7,7 +7,7 @@ checkpoint's millions of weights stay in NumPy. Exact arithmetic on either goes 
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import matmul, mul
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
@@ -57,16 +57,51 @@ def to_array(data: Any, place: str, ranks: tuple[int, ...]) -> Array:
     return array
 
 
+class _Exact(NamedTuple):
+    """A matrix times a number. Floats become integers times a power of two, which multiply without gcds."""
+
+    matrix: fmpz_mat | fmpq_mat
+    unit: fmpq
+
+    @classmethod
+    def of(cls, array: Array) -> "_Exact":
+        rows, columns = array.reshape(len(array), -1).shape
+        if array.dtype != object and array.any():
+            mantissas, exponents = np.frexp(array[array != 0])
+            digits = np.ldexp(mantissas, 53).astype(np.int64)
+            shift = 54 - int((exponents + np.frexp(digits & -digits)[1]).min())  # clears the lowest set bit
+            if (top := shift + exponents.max()) < 1024:
+                scaled = np.ldexp(array, shift).ravel()
+                integers = scaled.astype(np.int64).tolist() if top < 63 else list(map(int, scaled.tolist()))
+                return cls(fmpz_mat(rows, columns, integers), power_of_two(-shift))
+        return cls(fmpq_mat(rows, columns, [to_fmpq(entry) for entry in array.ravel().tolist()]), fmpq(1))
+
+    def transposed(self) -> "_Exact":
+        return _Exact(self.matrix.transpose(), self.unit)
+
+    def whole(self) -> "_Exact":
+        if isinstance(self.matrix, fmpz_mat):
+            return self
+        integers, denominator = self.matrix.numer_denom()
+        return _Exact(integers, self.unit / denominator)
+
+
+def _product(*factors: _Exact | fmpq_mat) -> _Exact:
+    def times(A: _Exact, B: _Exact) -> _Exact:
+        if type(A.matrix) is not type(B.matrix):
+            A, B = A.whole(), B.whole()
+        return _Exact(A.matrix * B.matrix, A.unit * B.unit)
+
+    return reduce(times, (A if isinstance(A, _Exact) else _Exact(A, fmpq(1)) for A in factors))
+
+
+def _rational(A: _Exact) -> fmpq_mat:
+    return A.matrix if isinstance(A.matrix, fmpq_mat) and A.unit == 1 else fmpq_mat(A.matrix) * A.unit
+
+
 def exact(array: Array) -> fmpq_mat:
     """The array as a flint matrix; a vector becomes a column."""
-    rows, columns = array.reshape(len(array), -1).shape
-    if array.dtype != object and array.any():
-        exponents = np.frexp(array[array != 0])[1]
-        shift = 53 - int(exponents.min())
-        if shift + exponents.max() < 1024:  # one power of two makes every entry an integer
-            integers = list(map(int, np.ldexp(array, shift).ravel().tolist()))
-            return fmpq_mat(fmpz_mat(rows, columns, integers)) * power_of_two(-shift)
-    return fmpq_mat(rows, columns, [to_fmpq(entry) for entry in array.ravel().tolist()])
+    return _rational(_Exact.of(array))
 
 
 def fractions(matrix: fmpq_mat) -> Array:
@@ -97,11 +132,11 @@ class Matrix:
         return self.factors[0].shape[0], self.factors[-1].shape[1]
 
     @cached_property
-    def _exact_factors(self) -> list[fmpq_mat]:
-        return [exact(factor) for factor in self.factors]
+    def _exact_factors(self) -> list[_Exact]:
+        return [_Exact.of(factor) for factor in self.factors]
 
     def exact(self) -> fmpq_mat:
-        return reduce(mul, self._exact_factors)
+        return _rational(_product(*self._exact_factors))
 
     def array(self) -> Array:
         return self.factors[0] if len(self.factors) == 1 else fractions(self.exact())
@@ -111,28 +146,31 @@ class Matrix:
 
     def times(self, columns: fmpq_mat) -> fmpq_mat:
         """self · columns, exactly."""
-        for factor in reversed(self._exact_factors):
-            columns = factor * columns
-        return columns
+        *first, last = self._exact_factors
+        return _rational(_product(*first, _product(last, columns)))
 
     def combine_rows(self, rows: fmpq_mat) -> fmpq_mat:
         """rows · self, exactly."""
-        return reduce(mul, self._exact_factors, rows)
+        return _rational(_product(rows, *self._exact_factors))
 
     def inner(self, other: "Matrix") -> fmpq:
         """Σᵢⱼ selfᵢⱼ·otherᵢⱼ, exactly; for factored matrices, through their small Gram matrices."""
         if len(self.factors) == len(other.factors) == 2:
             (A, B), (C, D) = self._exact_factors, other._exact_factors
-            left, right = A.transpose() * C, B * D.transpose()
+            left, right = _product(A.transposed(), C), _product(B, D.transposed())
         else:
-            left, right = self.exact(), other.exact()
-        return sum(map(mul, left.entries(), right.entries()), fmpq(0))
+            left, right = _product(*self._exact_factors), _product(*other._exact_factors)
+        return left.unit * right.unit * sum(map(mul, left.matrix.entries(), right.matrix.entries()))
+
+    def corner(self, rows: int, columns: int) -> "Matrix":
+        factors = [self.factors[0][:rows], *self.factors[1:]]
+        return Matrix((*factors[:-1], factors[-1][:, :columns]))
 
     def column(self, index: int) -> "Matrix":
         last = self.factors[-1][:, [index]]
         if len(self.factors) == 1:
             return Matrix((last,))
-        return Matrix((fractions(self._exact_factors[0] * exact(last)),))
+        return Matrix((fractions(_rational(_product(self._exact_factors[0], _Exact.of(last)))),))
 
     def written_like(self, other: "Matrix") -> bool:
         """Whether the factors are the same: a quick sufficient test of equality."""
