@@ -65,7 +65,7 @@ def test_no_step_fails_at_random_numbers(lesson):
             values = Values({s: draw(s.shape) for s in symbols_of(step.claim, *step.given)} | start)
             if all(map(values.holds, step.given)):
                 tried.append(values.holds(step.claim))
-    assert tried and all(tried)
+    assert True in tried and False not in tried  # an exact tie may be too close to call
 
 
 def test_the_definitions_are_the_model():

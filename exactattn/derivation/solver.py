@@ -174,7 +174,7 @@ def _smtlib(assertions: Sequence[Any], claims: Sequence[Term], encoding: _Encodi
     ]
     if encoding.sealed:
         notes.append("Definitions are left unopened. Unless this is unsat, the next query opens them.")
-    printer = z3.SimpleSolver(encoding.context)  # one that has run adds commands that only z3 knows
+    printer = z3.Solver(ctx=encoding.context)  # one that has run adds commands that only z3 knows
     printer.add(assertions)
     head = "".join(f"; {note}\n" for note in [*notes, f"z3 answered: {result}"])
     return f"{head}(set-logic ALL)\n{printer.sexpr()}(check-sat)\n"
