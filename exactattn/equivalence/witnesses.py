@@ -127,27 +127,28 @@ def _free_pairs(solver: Z3, request: Request) -> Iterator[Pair | None]:
 
 
 def _twins(solver: Z3, request: Request, given: Model) -> Iterator[Pair | None]:
-    labels, table = label_heads(given.heads)
-    rows = [
-        (n, tuple(fractions(head.value.exact()).flat)) for n, head in zip(labels, given.heads, strict=True)
-    ]
-    usable, known = [n for n, head in table.items() if request.allows(head)], set(table)
-    size, reach = given.dim * given.outputs, request.reach
-    # Each head that the canonical form leaves spare may take a W of its own.
-    wanted, grid = request.heads - len(needed_labels(rows, request.length, request.kind)), -(-1 // reach)
-    while (missing := wanted - (len(table) - len(known)) // 2) > 0:
-        add_fresh(table, missing, request.dim, request.rank, reach, grid, solver.rng)
-        grid *= 2
-    first, usable = _first_coordinates(rows, size), usable + [n for n in table if n not in known]
-    puzzle = _puzzle(
-        request, size=size, labels=usable, bound=request.bound, grid=None, first=first, given=rows
-    )
-    pairs = _pairs(solver, request, table, puzzle)
-    for pair in pairs:
-        yield from itertools.chain([pair], pairs)
-        return
+    labels, known = label_heads(given.heads)
+    rows = [(n, tuple(fractions(h.value.exact()).flat)) for n, h in zip(labels, given.heads, strict=True)]
+    size, found = given.dim * given.outputs, False
+    first, usable = _first_coordinates(rows, size), [n for n, head in known.items() if request.allows(head)]
+    # Each head that the canonical form leaves spare may take a new W; later rounds draw other ones.
+    spare = request.heads - len(needed_labels(rows, request.length, request.kind))
+    for attempt in range(MOST_COUNT if spare else 1):
+        table, grid = dict(known), -(-1 // request.reach) * (1 + attempt // 4)
+        while (missing := spare - (len(table) - len(known)) // 2) > 0:
+            add_fresh(table, missing, request.dim, request.rank, request.reach, grid, solver.rng)
+            grid *= 2
+        open_labels = usable + [n for n in table if n not in known]
+        puzzle = _puzzle(
+            request, size=size, labels=open_labels, bound=request.bound, grid=None, first=first, given=rows
+        )
+        for pair in _pairs(solver, request, table, puzzle):
+            found = True
+            yield pair
+        if not found:
+            break
     # Unsat over the reals is final, unless a bound makes the coordinates that were left out matter.
-    if request.bound is None or len(first) == size:
+    if not found and (request.bound is None or len(first) == size):
         later = f", and differs only past length {request.length}" if request.length else ""
         raise NoWitness(
             f"no witness exists: z3 shows that no twin of kind '{request.kind}' has as many heads, meets the "

@@ -53,7 +53,7 @@ class Meter:
     def __init__(self, oracle: Oracle, problem: Problem, spare_bits: int = 0) -> None:
         self.oracle, self.problem = oracle, problem
         self.sharp = oracle.format is None and not oracle.tolerance  # answers as precise as we like
-        self.sizing = Sizing.for_oracle(oracle)
+        self.sizing = Sizing.for_oracle(oracle, problem.bias)
         self.scale_exponent = log2(problem.scale.approximate(8))
         # Two fractions with denominators ≤ Q are 1/Q² apart. Going 40 bits narrower means that an
         # irrational entry is seldom taken for a fraction.

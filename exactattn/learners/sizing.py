@@ -33,7 +33,7 @@ class Sizing:
     b_most: int
 
     @classmethod
-    def for_oracle(cls, oracle: Oracle) -> "Sizing":
+    def for_oracle(cls, oracle: Oracle, bias: bool) -> "Sizing":
         precision = oracle.format.precision if oracle.format else 53
         reach = min(oracle.format.max_exponent // 4 + 2, 100) if oracle.format else 100
         if (norm := oracle.max_token_norm) is not None:
@@ -42,8 +42,10 @@ class Sizing:
             return cls((norm / grain).floor() * grain, 0, precision - 4, -1, -1, -2)
         if oracle.format is None and not oracle.tolerance:
             return cls(fmpq(1), 0, 0, 0, 0, 0)
-        least = 0 if oracle.tolerance else -reach
-        return cls(fmpq(1), min(precision // 2, reach - 6), precision - 4, least, reach, reach)
+        # A long token lifts v above noise and c. Otherwise a short one is as good, and overflows nothing.
+        long = min(precision // 2, reach - 6)
+        single = long if oracle.tolerance or bias else -min(16, reach - 6)
+        return cls(fmpq(1), single, precision - 4, 0 if oracle.tolerance else -reach, reach, reach)
 
     def lengths(self, gain: int) -> tuple[fmpq, fmpq]:
         """Lengths of a and b whose product is 2^gain · unit², or as near as the bounds allow."""

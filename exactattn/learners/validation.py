@@ -88,7 +88,7 @@ def confirm_labels(oracle: Oracle, problem: Problem, learned: Learned) -> float:
     """Ask on both sides of the model's own boundary, where labels say most. Returns the relative distance."""
     model, distance = learned.model, 1e-5
     evaluate, v = float_evaluator(model), floats(model.heads[0].v)
-    for query in fresh_queries(oracle, problem, model.heads, learned.score_error):
+    for query in fresh_queries(oracle, problem, model.heads, learned.score_error / distance):
         X = token_floats(query, oracle.dim)
         step = v / (v @ v) * float(np.ptp(X @ v) or abs(X).max())
 

@@ -80,8 +80,6 @@ def same_sum(left: Sequence[Matrix], right: Sequence[Matrix]) -> bool:
 def normalised(head: Head) -> Head:
     """Fold the scale into W and u as far as it is rational, leaving 1 or the root of a square-free number."""
     square = head.scale.signed_square
-    if square == 1:
-        return head
     factor, radicand = fmpq(1 if square > 0 else -1, square.denominator), 1
     if (rational := head.scale.rational) is not None:
         factor = to_fmpq(rational)
@@ -90,7 +88,9 @@ def normalised(head: Head) -> Head:
             factor *= prime ** (power // 2)
             radicand *= int(prime) ** (power % 2)
     W, u = head.score.exact() * factor, exact(head.u) * factor
-    return Head(W, head.value, u=u.entries(), scale=1 if is_zero(W) and is_zero(u) else f"sqrt({radicand})")
+    return Head(
+        W, head.value.array(), u=u.entries(), scale=1 if is_zero(W) and is_zero(u) else f"sqrt({radicand})"
+    )
 
 
 def merged_heads(model: Model) -> dict[int, Head]:

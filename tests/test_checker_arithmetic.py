@@ -1,0 +1,101 @@
+"""The checker's integer arithmetic, against Arb and the definition."""
+
+import ast
+import json
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import mpmath
+import numpy as np
+import pytest
+import reference
+from flint import arb, fmpq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from exactattn import checker
+from exactattn.checker.arithmetic import Work, exp_minus, log2_above, root_bounds, round_up, scaled_integer
+from exactattn.checker.model import compare, evaluate, read_model
+from exactattn.numbers.balls import arb_precision
+
+PLENTY = 10**9
+
+
+def assert_exp(x, bits):
+    with arb_precision(2 * bits + 128):
+        assert abs(exp_minus(x, bits, Work(PLENTY)) - arb(fmpq(-x, 1 << bits)).exp() * (1 << bits)) <= 2
+
+
+@pytest.mark.parametrize("bits", [1, 2, 8, 24, 53, 64, 128, 300, 2000])
+def test_exp_on_hard_cases(bits):
+    """Next to powers of two, where the halving changes; at the cut-off; and at multiples of ln 2."""
+    with arb_precision(2 * bits + 64):
+        logs = [int((arb(2).log() * k * (1 << bits)).mid().floor().unique_fmpz()) for k in (1, 2, 3, bits)]
+    powers = [1 << k for k in range(0, bits + 14, 1 + bits // 100)]
+    for centre in [*powers, *logs, bits << bits, 1 << (2 * bits + 70)]:
+        for x in (centre - 1, centre, centre + 1):
+            assert_exp(x, bits)
+
+
+@settings(max_examples=300)
+@given(st.integers(1, 400), st.floats(0, 1), st.randoms())
+def test_exp_on_random_cases(bits, size, random):
+    assert_exp(random.getrandbits(1 + int(size * (bits + 9))), bits)
+
+
+@settings(max_examples=100)
+@given(st.fractions(), st.fractions(), st.fractions().filter(bool), st.integers(0, 80))
+def test_roundings_go_the_stated_way(x, y, square, bits):
+    n, signed_square = scaled_integer(x, y, square.as_integer_ratio(), bits), square * x * abs(x) * y * abs(y)
+    assert (n - 1) * abs(n - 1) <= signed_square * 4**bits <= (n + 1) * abs(n + 1)
+    low, high = root_bounds(square)
+    assert 0 < low**2 <= abs(square) <= high**2
+    assert abs(x) <= round_up(abs(x.numerator), x.denominator) <= abs(x) * (1 + Fraction(1, 2**30))
+    assert abs(x) <= Fraction(2) ** log2_above(x)
+
+
+def read(data):
+    return read_model(json.loads(json.dumps(data), parse_int=str), "model", Work(PLENTY))
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 10**6), st.integers(0, 60), st.sampled_from([1, 1000]), st.sampled_from("HMT"))
+def test_outputs_are_as_precise_as_stated(seed, bits, size, kind):
+    rng = np.random.default_rng(seed)
+
+    def draw(*shape):
+        return reference.fractions(rng, *shape)
+
+    head = {"K": draw(1, 2), "Q": draw(1, 2), "v": [size, "-1/3"], "u": draw(2), "scale": "-sqrt(3)"}
+    data = {
+        "H": head,
+        "M": {"heads": [head, {"W": draw(2, 2), "v": draw(2)}] * 3, "c": "1/3"},
+        "T": {"W": draw(2, 2), "A": draw(2, 5), "w": [size * 1000, *draw(4)]},
+    }[kind]
+    X = reference.as_fractions(draw(int(rng.integers(1, 6)), 2))
+    tokens = [{i: x for i, x in enumerate(row) if x} for row in X]
+    truth = Fraction(*mpmath.libmp.to_rational(reference.output(data, X)._mpf_))
+    y, exact = evaluate(read(data), tokens, 0, bits, Work(PLENTY))
+    assert abs(y - truth) <= Fraction(1, 2 ** (300 if exact else bits))
+    width = Fraction(1, 3**bits)
+    for shift in (-2, Fraction(-1) - Fraction(1, 2**90), Fraction(-1, 2), Fraction(1, 2**90), 1):
+        low = truth + shift * width
+        outcome = compare(read(data), tokens, 0, (low, low + width), Work(PLENTY))
+        slack = Fraction(exact, 2**300)
+        assert outcome.inside == (shift == Fraction(-1, 2))
+        assert outcome.miss + slack >= max(abs(low - truth), abs(low + width - truth))
+        assert outcome.beyond <= max(0, low - truth, truth - low - width) + slack
+        assert outcome.beyond > 0 or shift not in (-2, 1)
+
+
+def test_the_checker_uses_the_standard_library_and_no_floats_or_asserts():
+    for path in Path(checker.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                assert {alias.name for alias in node.names} <= sys.stdlib_module_names
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 1 or node.module.split(".")[0] in sys.stdlib_module_names
+            assert not isinstance(node, ast.Assert)
+            assert not (isinstance(node, ast.Constant) and isinstance(node.value, float))
+            assert not (isinstance(node, ast.Name) and node.id in ("float", "eval", "exec"))
