@@ -1,4 +1,4 @@
-"""Audit an implementation: does the running module compute the head that its weights describe? Needs torch."""
+"""Audit an implementation: does the running module compute what its weights describe? Needs torch."""
 
 import torch
 

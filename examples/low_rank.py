@@ -1,4 +1,4 @@
-"""A head of rank 2: the paper's nuclear norm (extra `nuclear`) against the cross. Neither is told the rank."""
+"""A head of rank 2: the paper's nuclear norm (extra `nuclear`) against the cross."""
 
 import numpy as np
 

@@ -64,6 +64,7 @@ def test_witnesses_agree_numerically_and_meet_their_options(options):
 
 
 def test_the_kinds_are_what_they_say():
+    assert all(ea.canonical(pair.left).heads[0].v.any() for pair in ea.witnesses(5, 1, 2))
     assert not all(head.v.any() for head in ea.witness(3, 2, kind="silent").right.heads)
     assert len(ea.canonical(ea.witness(3, 4, kind="cancelling").right).heads) <= 2
     data = ea.witness(3, 1, kind="factors").to_json()

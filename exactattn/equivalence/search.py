@@ -229,9 +229,7 @@ def solutions(solver: Z3, puzzle: Puzzle) -> Iterator[tuple[Side, Side] | None]:
         solver, puzzle, left, right, sorted({*puzzle.labels, *(n for n, _ in puzzle.given or ())})
     )
     if not puzzle.given and puzzle.kind == "shared":  # a pair that cancels is a kind of its own
-        wishes.insert(
-            0, solver.any(z3.Sum([v[k] for _, v in left[:2]]) != 0 for k in range(len(puzzle.first)))
-        )
+        rules.append(solver.any(z3.Sum([v[k] for _, v in left[:2]]) != 0 for k in range(len(puzzle.first))))
     while (model := solver.solve(rules)) is not None:
         # With the labels settled the rest is linear, and wishes for varied small entries are cheap.
         settled = [(x, model.eval(x, model_completion=True)) for x in unknowns if x.is_int()]

@@ -1,0 +1,133 @@
+"""Run every benchmark, and rewrite docs/results.md and its plots. It downloads two models."""
+
+import json
+import os
+import platform
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = "1"
+
+from benchmarks import figures, learners, many_heads, timing
+from exactattn.files import write_file
+
+DOCS = Path(__file__).parent.parent / "docs"
+_LARGE = "import json, benchmarks.many_heads as m; print(json.dumps(m.large_float_row()))"
+
+
+def cell(value):
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float) and (0 < value < 0.05):
+        return f"{value:.1e}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def table(rows):
+    lines = [
+        list(rows[0]),
+        ["---"] * len(rows[0]),
+        *([cell(value) for value in row.values()] for row in rows),
+    ]
+    text = "\n".join("| " + " | ".join(line) + " |" for line in lines)
+    print(text, end="\n\n", file=sys.stderr, flush=True)
+    return text
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("python-flint", "sympy", "z3-solver", "numpy")
+    )
+    processor = named[1] if named else platform.processor()
+    system = f"{platform.system()}, Python {platform.python_version()}"
+    return f"{os.cpu_count()} cores of {processor}, {system}, {libraries}"
+
+
+def large_rows():
+    _, peak, output = timing.measure("-c", _LARGE)
+    return [row | {"peak MB": round(peak)} for row in json.loads(output)]
+
+
+def main():
+    queries, formats, noise = learners.query_rows(), learners.format_rows(), learners.noise_rows()
+    (DOCS / "images").mkdir(exist_ok=True)
+    figures.draw_queries(queries, DOCS / "images/queries.png")
+    figures.draw_errors(formats, noise, DOCS / "images/errors.png")
+    page = f"""# Measured results
+
+`make bench` writes this page. It was measured on {machine()}, with one thread.
+Times are single runs unless stated, and vary by tens of percent on a shared machine.
+
+## Queries against parameters
+
+Random models of small fractions, from `recover --dim D`. The queries leave out validation. "Reported"
+counts come from [the papers](paper.md) and were not rerun: [1] is arXiv 2601.16873, [2] is arXiv
+2608.03294, and [3] is IACR ePrint 2026/1678.
+
+![Queries for each parameter](images/queries.png)
+
+{table(queries)}
+
+## Nuclear norm against the cross
+
+Gaussian K and Q, with the rank not given. The queries include validation.
+
+{table(learners.low_rank_rows())}
+
+## Error against number format and noise
+
+![Errors](images/errors.png)
+
+Formats: d = 32, entries N(0, 1/d) with a quarter of v zero, W scaled by 1e-3, 1 and 1e3, and ten models of
+each. The target rounds each intermediate result to the format. The error is ‖ΔW‖_F/‖W‖_F.
+
+{table(formats)}
+
+Noise: d = 8, entries N(0, 1/d), and every answer off by the whole tolerance. These are medians over ten
+models, of the largest error in W and of the proved bound. The clipped estimator is given the true ‖W‖_F and
+min|vᵢ|.
+
+{table(noise)}
+
+Labels and Transformers, over ten Gaussian models each, from float64:
+
+{table(learners.label_and_transformer_rows())}
+
+## Many heads
+
+The baseline interpolates afresh for every entry, on the same models. Exact answers, with validation left out:
+
+{table(many_heads.exact_rows())}
+
+Float64 answers, with entries N(0, 1/d) and validation included:
+
+{table(many_heads.float_rows())}
+
+{table(large_rows())}
+
+## Time and memory
+
+Whole commands, with start-up. The baseline is the plain recipe: dense mpmath matrices and one
+`Matrix.LUsolve` a column, with no validation or certificate. It and `certify` at d = 32 and 128 are medians
+of three runs, and `--help` of nine.
+
+{table(timing.one_head_rows())}
+
+{table(timing.other_rows())}
+
+Real layers, already downloaded. `minilm_head.npz` is layer 2, head 0 of {timing.MINILM} (d = 384, rank 32),
+without biases or scale, read out through output 0. `permuted` is distilgpt2 with the heads of all six
+layers rotated.
+
+{table(timing.real_rows())}
+"""
+    write_file(DOCS / "results.md", page)
+
+
+main()
