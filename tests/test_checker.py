@@ -5,15 +5,18 @@ import json
 from fractions import Fraction
 from pathlib import Path
 from random import Random
+from unittest import mock
 
 import mpmath
+import numpy as np
 import pytest
 import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactattn as ea
-from exactattn.checker import Contradiction, Rejected, Unreadable, derive_radius, verify
+from exactattn.checker import Contradiction, Rejected, Unreadable, derive_radius, reader, recovery, verify
+from exactattn.checker.arithmetic import Work
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = ["exact", "enclosed", "cross", "witness", "witness-length-2", "equal", "different", "transformers"]
@@ -129,6 +132,13 @@ def test_a_dropped_query_breaks_the_count():
         ("cross", ("cross", "rows"), [0, 0], "invertible"),
         ("cross", ("cross", "rows"), [0, 2], "no query"),
         ("cross", ("cross", "columns"), [0, 2], "no query"),
+        ("cross", ("cross", "rows"), [0, 3], "cross.rows"),
+        ("exact", ("assumptions", "max_rank"), -1, "max_rank"),
+        ("exact", ("plan", "pivot"), 2, "plan.pivot"),
+        ("exact", ("plan", "signs"), [0, -2], "plan.signs: expected"),
+        ("exact", ("transcript", 1, "input"), [{"-1": 1}], "integer"),
+        ("exact", ("transcript", 1), [], "expected an object"),
+        ("exact", ("model", "c"), "1e-1001", "exponent"),
         ("exact", ("model", "scale"), 1, None),
         ("exact", ("model", "scale"), 0, "non-zero scale"),
         ("exact", ("model", "scale"), "1/sqrt(0)", "positive"),
@@ -263,6 +273,175 @@ def test_the_derived_radius_covers_the_true_head(seed):
     assert abs(ours.c - true.c).max() <= radius
 
 
+def planned(seed, bias, rank):
+    """A width-3 certificate with loose answers, and the radii that the documented formulas give for it."""
+    rng = np.random.default_rng(seed)
+    K, Q = (np.array([[2, 0, 1], [1, -2, 3], [0, 1, 1]])[: rank or 3] / k for k in (4, -2))
+    u, c, v = bias * np.array([0.5, -1, 0.25]), bias * 1.5, np.array([-3, 0.5, 1.25])
+    M, s, signs, unit, transcript = K.T @ Q, -(0.5**0.5), np.array([-1, 0, seed % 2]), np.eye(3), []
+
+    def output(X):
+        weights = np.exp(s * X @ (M @ X[-1] + u))
+        return c + weights @ X @ v / weights.sum()
+
+    def ask(*X, ends=None):
+        ends = rng.uniform(0, 1, 2) * [-1, 1] * 10 ** rng.uniform(-7, -5) if ends is None else ends
+        answer = (output(np.array(X)) + ends).tolist()
+        transcript.append({"input": [dict(enumerate(x.tolist())) for x in X], "answer": answer})
+        return abs(ends).max()
+
+    def logit(a, b):
+        g = (ask(a + b, b) + rho_c + (abs(a) + abs(b)) @ rho_v) / abs(a @ v)
+        p = (output(np.array([a + b, b])) - c - b @ v) / (a @ v)
+        e = min(p, 1 - p) - g
+        return g / (e * (1 - e) * abs(s))
+
+    t, alpha, beta = rng.choice([-2, -0.5, 0.75, 1.5], 3)
+    rho_c = ask(0 * u) if bias else 0
+    rho_v = np.array([(ask(t * e) + rho_c) / abs(t) for e in unit])
+    A = unit + np.outer(signs, unit[1])
+    rho_au = np.array([logit(alpha * a, 0 * u) / abs(alpha) if bias else 0 for a in A])
+    rho_T = np.array([[logit(alpha * a, beta * e) / abs(alpha) for e in unit] for a in A])
+    rho_T = (rho_T + rho_au[:, None]) / abs(beta)
+    rho_W, more = (abs(A) @ rho_T).max(), {}
+    if rank:
+        T, cross = A @ M, np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], bool)
+        Z, error = np.linalg.inv(T[np.ix_([0, 2], [2, 0])]), rho_T[cross].max()
+        rho_W = 2 * error * (1 + 2 * rank * (abs(T[cross]).max() + error) * abs(Z).sum(1).max()) ** 2
+        more = {"cross": {"rows": [0, 2], "columns": [2, 0], "inverse": Z.tolist()}}
+    radii = rho_c, rho_v.max(), (abs(A) @ rho_au).max(), rho_W
+    X = np.array([[1, -2, 0.5], [0.25, 0, 0], [-0.5, 0.125, -1]]) / 4 ** (seed % 4)
+    L = abs(X).sum(1)
+    reach = rho_c + L.max() * (radii[1] + abs(s * X @ v).max() * (rho_W * L[-1] + radii[2]))
+    ask(*X, ends=np.array([0.999, 1.5]) * reach)
+    ask(*X, ends=np.array([1.001, 1.5]) * reach)
+    model = {
+        "K": K.tolist(),
+        "Q": Q.tolist(),
+        "u": u.tolist(),
+        "v": v.tolist(),
+        "c": c,
+        "scale": "-1/sqrt(2)",
+    }
+    return radii, sample("enclosed") | more | {
+        "claim": {"status": "enclosed", "radius": max(radii) * 1.001},
+        "assumptions": {"bias": bias, "max_rank": rank},
+        "model": model,
+        "plan": {"pivot": 1, "signs": signs.tolist()},
+        "transcript": transcript,
+    }
+
+
+@pytest.mark.parametrize("rank", [None, 2])
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_radii_are_the_documented_ones(seed, bias, rank):
+    """Real heads seldom reach the bounds, so a term that is left out shows only against the formulas."""
+    radii, certificate = planned(seed, bias, rank)
+    refused(certificate, "allow a difference", Contradiction)
+    certificate["transcript"].pop()
+    certificate["queries"] -= 1
+    assert verify(encode(certificate))
+    data, work = reader.read_certificate(encode(certificate)), Work(0)
+    bounds = recovery._worst_bounds(recovery._read(data, work), data, work)
+    assert [float(bound.radius) for bound in bounds] == pytest.approx(radii, rel=1e-6)
+    certificate["claim"]["radius"] = max(radii) * 0.999
+    refused(certificate, "give only")
+
+
+def flat(answer=("0.49", "0.51"), **more):
+    """A width-1 certificate for W = 0 and v = 1, whose probe has the attention weight 1/2."""
+    transcript = [
+        {"input": [{"0": 1}], "answer": [1, 1]},
+        {"input": [{"0": 2}, {"0": 1}], "answer": [1 + Fraction(x) for x in answer]},
+    ]
+    return sample("enclosed") | {
+        "claim": {"status": "enclosed", "radius": "1e20"},
+        "model": {"W": [[0]], "v": [1]},
+        "plan": {"pivot": 0, "signs": [0]},
+        "queries": 2,
+        "transcript": transcript,
+        **more,
+    }
+
+
+@pytest.mark.parametrize("answer", [("1/2", 1), (0, "1/2"), ("1/2", "0.9999999999999")])
+def test_an_answer_that_allows_a_weight_of_0_or_1_bounds_nothing(answer):
+    assert verify(encode(flat()))
+    refused(flat(answer), "no query")
+
+
+def test_only_probes_of_the_planned_form_are_read():
+    for X in ([{"0": 2}, {"0": 1}, {"0": 1}], [{"0": 1}, {"0": 1}]):
+        certificate = flat()
+        certificate["transcript"][1] = {"input": X, "answer": [0.99, 1.34]}
+        refused(certificate, "no query")
+
+
+def test_the_assumed_rank_binds_the_model():
+    empty = {"rows": [], "columns": [], "inverse": []}
+    certificate = flat(assumptions={"bias": False, "max_rank": 0}, cross=empty)
+    assert "rank at most 0" in verify(encode(certificate))[0]
+    refused(certificate | {"cross": empty | {"rows": [0]}}, "must be empty")
+    for M in ([[0, 0], [0, 1]], W):
+        refused(certificate | {"model": {"W": M, "v": [1, 1]}}, "at most 0 rows")
+
+
+def test_no_bias_means_neither_u_nor_c():
+    for bias in ({"c": 1}, {"u": [0, 1]}):
+        certificate = sample("enclosed")
+        certificate["model"] |= bias
+        refused(certificate, "assumes no bias")
+
+
+@pytest.mark.parametrize("entry", [1, -1])
+def test_the_inverse_must_hold_for_every_block_within_the_radius(entry):
+    """The block is ±1, known to within 0.1, so |1 − Z·U| + 0.1·|Z| ≤ 1/2 asks for 5/9 ≤ |Z| ≤ 15/11."""
+    weight = 1 / (1 + np.exp(-entry))
+    certificate = flat((weight - 0.0188, weight + 0.0188), assumptions={"bias": False, "max_rank": 1})
+    certificate["model"]["W"] = [[entry]]
+    for Z, holds in [(0.55, False), (0.56, True), (1.35, True), (1.37, False), (-1, False)]:
+        certificate["cross"] = {"rows": [0], "columns": [0], "inverse": [[Z * entry]]}
+        if holds:
+            assert verify(encode(certificate))
+        else:
+            refused(certificate, "invertible")
+
+
+def test_the_limits_of_an_exact_claim():
+    def claiming(radius, limit):
+        claim = {"status": "exact", "radius": radius, "max_denominator": limit}
+        return flat(("0.4999", "0.5001"), claim=claim)
+
+    assert verify(encode(claiming("0.99", 1)))
+    assert verify(encode(claiming("1/26", "5.05")))[1].endswith("at most 5.")
+    refused(claiming("1/25", 5), "does not separate")
+    refused(claiming("1/25", "1/2"), "does not separate")
+
+
+def test_a_statement_says_no_more_than_was_checked():
+    certificate = sample("exact")
+    certificate["claim"] = {"status": "exact", "radius": f"1.{'0' * 20}1e-39", "max_denominator": 10**19 - 1}
+    within, unique = verify(encode(certificate))
+    assert "within 1.00000000001e-39 of this model in each entry of W, u, v and c" in within
+    assert unique.endswith(f"at most {10**19 - 1}.")
+    long_one = {"W": [[0]], "v": [1], "scale": f"{10**70}/{10**70}"}
+    assert "(with this model's scale," in verify(encode(flat(model=long_one)))[0]
+    certificate = pair({"W": [[0]], "v": [1]}, {"W": [[0]], "v": [900]}) | {"claim": {"verdict": "different"}}
+    ends = {"left": [0, 1], "right": [f"1.{'9' * 20}", 1000]}
+    certificate["separation"] = {"input": [{"0": 1}], "output": 0, **ends}
+    assert verify(encode(certificate))[0].endswith("differs by at least 0.999999999999.")
+
+
+def test_text_from_the_file_is_not_printed_raw():
+    certificate = flat(model={"W": [[0]], "v": [1], "scale": "\r\n−1\x1c/\u2028 1\x85"})
+    certificate["claim"]["radius"] = "1000e−3"
+    [statement] = verify(encode(certificate))
+    assert "(with scale -1/1," in statement
+    assert statement.isascii() and statement.isprintable()
+    refused(certificate | {"\x1b[2J": 1}, r"unknown key '\\x1b")
+
+
 def pair(left, right, kind="equivalence", **claim):
     sides = [{"heads": [{"W": W, "v": v} for W, v in x]} if isinstance(x, list) else x for x in (left, right)]
     claim = {"verdict": "equal"} if kind == "equivalence" else {"length": None, "distinct": False} | claim
@@ -306,6 +485,14 @@ NETWORK = {"W": W, "A": [[1], [2]], "w": [1]}
         (pair(HEAD, {"W": [[1]], "v": [1]}), "width"),
         (pair([(W, [1, 2]), ([[1]], [1])], HEAD), "differ in size"),
         (pair([(W, [1, 2])], [(W, [1, 2]), (OTHER_W, [0, 0])], "witness", distinct=True), "v = 0"),
+        (pair(HEAD, HEAD | {"format": "exactattn.model/2"}), "right.format"),
+        (pair(HEAD, {"K": W, "Q": [[1, 2]], "v": [1, 2]}), "sizes"),
+        (pair(HEAD, {"W": W, "V": W, "O": [[1]]}), "sizes"),
+        (pair(HEAD, HEAD | {"W": OTHER_W}, "witness", length=2), "should cancel"),
+        (pair(HEAD | {"W": MINUS_W}, HEAD | {"W": [[0, -1], [0, 0]]}, "witness", length=2), "should cancel"),
+        (pair(HEAD, HEAD | {"scale": 2}, "witness", length=0), "claim.length"),
+        (pair(HEAD | {"v": [1, 0]}, HEAD | {"v": ["1/2", 0]}), "should cancel"),
+        (pair(NETWORK, HEAD, "witness"), "not of Transformers"),
         (pair(NETWORK, HEAD | {"v": ["1/2", 1]}), "ReLU"),
         (pair(NETWORK, NETWORK | {"A": [[-1], [-2]]}), "over all heads"),
         (pair(NETWORK, NETWORK | {"A": [[-1], [-2]], "w": [-1]}), "ReLU"),
@@ -315,6 +502,38 @@ NETWORK = {"W": W, "A": [[1], [2]], "w": [1]}
 )
 def test_false_pairs(certificate, message):
     refused(certificate, message)
+
+
+@pytest.mark.parametrize(
+    "certificate",
+    [
+        pair(HEAD | {"scale": "-sqrt(4)"}, HEAD | {"W": MINUS_W, "scale": 2, "format": "exactattn.model/1"}),
+        pair(HEAD | {"scale": "1/sqrt(4)"}, HEAD | {"scale": "5e-1", "c": "0.0"}),
+        pair(HEAD | {"v": [5, 10]}, {"W": W, "V": [[1, 2], [2, 4]], "O": [[1, 2]]}),
+        pair(HEAD, HEAD | {"W": OTHER_W}, "witness", length=1),
+        pair([(W, [1, 2]), (MINUS_W, [1, 2])], [([[0, 0], [0, 0]], [2, 4])], "witness", length=2),
+        pair(NETWORK | {"A": [[1, -1], [2, -2]], "w": [1, -1]}, HEAD),
+        pair(NETWORK | {"A": [[0, 0], [0, 6]], "w": [5, 1]}, NETWORK | {"A": [[0], [2]], "w": [3]}),
+    ],
+)
+def test_true_pairs(certificate):
+    assert verify(encode(certificate))
+
+
+def test_nothing_is_grouped_by_the_hash_of_a_fraction():
+    """Multiples of 2^61 − 1 share one hash, which would make a dictionary of them quadratic."""
+    with mock.patch.object(Fraction, "__hash__", None):
+        for name in NAMES:
+            assert verify(encode(sample(name)))
+
+
+def test_the_limits_on_a_file():
+    data = encode(sample("equal"))
+    for limit in ("MAX_BYTES", "MAX_PARTS"):
+        with mock.patch.object(reader, limit, 10), pytest.raises(Unreadable, match="past the limit"):
+            verify(data)
+    with pytest.raises(Unreadable, match="not a certificate"):
+        verify(b"[]")
 
 
 def test_a_separating_input_must_be_the_shortest_if_it_says_so():

@@ -15,7 +15,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactattn import checker
-from exactattn.checker.arithmetic import Work, exp_minus, log2_above, root_bounds, round_up, scaled_integer
+from exactattn.checker.arithmetic import (
+    Work,
+    dot,
+    exp_minus,
+    log2_above,
+    root_bounds,
+    round_up,
+    scaled_integer,
+)
 from exactattn.checker.model import compare, evaluate, read_model
 from exactattn.numbers.balls import arb_precision
 
@@ -55,6 +63,15 @@ def test_roundings_go_the_stated_way(x, y, square, bits):
     assert abs(x) <= Fraction(2) ** log2_above(x)
 
 
+def test_a_sum_of_fractions_of_middling_length_costs_more_than_a_short_one():
+    def cost(bits):
+        work = Work(0)
+        dot([(Fraction(1), Fraction(1, 2**bits + k % 3)) for k in range(100)], work)
+        return Work(0).left - work.left
+
+    assert cost(500) > 4 * cost(5)
+
+
 def read(data):
     return read_model(json.loads(json.dumps(data), parse_int=str), "model", Work(PLENTY))
 
@@ -87,6 +104,18 @@ def test_outputs_are_as_precise_as_stated(seed, bits, size, kind):
         assert outcome.miss + slack >= max(abs(low - truth), abs(low + width - truth))
         assert outcome.beyond <= max(0, low - truth, truth - low - width) + slack
         assert outcome.beyond > 0 or shift not in (-2, 1)
+
+
+def test_an_output_is_inside_only_if_its_error_is_too():
+    def outcome(model, X, low, high):
+        return compare(read(model), X, 0, (Fraction(low), Fraction(high)), Work(PLENTY))
+
+    head, X = {"W": [[1]], "v": [1]}, [{0: Fraction(-1000)}, {0: Fraction(1)}]
+    for model in (head, {"heads": [head, head | {"v": [0]}]}):  # the output is just below 1, and rounds to it
+        assert not outcome(model, X, 1, 2).inside
+        assert not outcome(model, X, 1, 1).inside
+        assert outcome(model, X, 1, 1).miss > 0
+        assert outcome(model, X[1:], 1, 1) == (1, True, 0, 0)
 
 
 def test_the_checker_uses_the_standard_library_and_no_floats_or_asserts():

@@ -1,7 +1,7 @@
 """Exact sums and bounds on exp, with every step charged to a budget."""
 
 from collections.abc import Iterable
-from decimal import Context
+from decimal import ROUND_HALF_EVEN, Context
 from fractions import Fraction
 from math import gcd, isqrt
 
@@ -40,8 +40,9 @@ def dot(pairs: Iterable[tuple[Fraction, Fraction]], work: Work) -> Fraction:
         (a, b), (c, d) = x.as_integer_ratio(), y.as_integer_ratio()
         p, q = a * c, b * d
         count += 8
-        if (bits := p.bit_length() + q.bit_length()) > 600 or bottom.bit_length() > 2000:
-            work.spend(4, bits + bottom.bit_length(), bits)
+        bits = p.bit_length() + q.bit_length()
+        if (size := bits + bottom.bit_length()) > 2000 or bits * size > 200_000:
+            work.spend(4, size, bits)
         common = gcd(bottom, q)
         top, bottom = top * (q // common) + p * (bottom // common), bottom // common * q
     work.spend(count + 20 * (1 + (top.bit_length() + bottom.bit_length()) ** 2 // 200_000))
@@ -112,9 +113,9 @@ def root_bounds(square: Fraction) -> tuple[Fraction, Fraction]:
     return Fraction(root, square.denominator << 32), Fraction(root + 1, square.denominator << 32)
 
 
-def show(x: Fraction) -> str:
+def show(x: Fraction, rounding: str = ROUND_HALF_EVEN) -> str:
     """A number for a message: exact if it is short, and otherwise to 12 digits."""
     if height(x) < 48:
         return str(x)
-    digits = Context(prec=12)
+    digits = Context(prec=12, rounding=rounding)
     return f"{digits.normalize(digits.divide(x.numerator, x.denominator)):g}"

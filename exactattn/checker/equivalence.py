@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from decimal import ROUND_FLOOR
 from fractions import Fraction
 from typing import Any
 
 from .arithmetic import ONE, ZERO, Work, dot, height, show
 from .errors import Rejected, Unreadable
-from .model import Head, Model, Product, compare, multiply_out, read_model
+from .model import Head, Model, Product, Rows, compare, multiply_out, read_model
 from .reader import MAX_TOKENS, fields, flag, integer, interval, tokens
 
 Key = tuple[Fraction, ...]
@@ -22,6 +23,14 @@ def _read_pair(certificate: dict[str, Any], work: Work) -> tuple[Model, Model]:
     return left, right
 
 
+def _name(*matrices: Rows) -> str:
+    """Text that determines the matrices, to group by. Fractions can be chosen to share one hash."""
+    return "|".join(
+        ";".join(" ".join([f"{x.numerator:x}/{x.denominator:x}" for x in row]) for row in rows)
+        for rows in matrices
+    )
+
+
 def _score_key(head: Head, work: Work) -> Key:
     """The entries of scale·(W, u), each as its signed square, which determines it."""
     entries = [x for row in multiply_out(head.W, work) for x in row] + list(head.u)
@@ -31,10 +40,10 @@ def _score_key(head: Head, work: Work) -> Key:
 
 def _first_nonzero(terms: Terms, work: Work) -> str | None:
     """Where a sum of value matrices is not zero, if anywhere. Terms written alike are combined first."""
-    weights: dict[Product, list[Fraction]] = defaultdict(list)
+    alike: dict[str, Terms] = defaultdict(list)
     for weight, product in terms:
-        weights[product].append(weight)
-    totals = [(dot(((x, ONE) for x in listed), work), product) for product, listed in weights.items()]
+        alike[_name(*product)].append((weight, product))
+    totals = [(dot(((x, ONE) for x, _ in listed), work), listed[0][1]) for listed in alike.values()]
     left = [(total, multiply_out(product, work)) for total, product in totals if total]
     for k, row in enumerate(left[0][1] if left else ()):
         for i in range(len(row)):
@@ -45,15 +54,15 @@ def _first_nonzero(terms: Terms, work: Work) -> str | None:
     return None
 
 
-def _split(model: Model, work: Work) -> tuple[list[Head], list[tuple[Head, Key, Fraction]]]:
-    """A model as heads and terms weight·|head with this direction as v|, by ReLU(t) = (t + |t|)/2."""
+def _split(model: Model, work: Work) -> tuple[list[Head], list[tuple[Key, Fraction]]]:
+    """A model as heads and terms weight·|its head with this direction as v|, by ReLU(t) = (t + |t|)/2."""
     if model.w is None:
         return list(model.heads), []
     head, kinks = model.heads[0], []
     for w_k, unit in zip(model.w, head.v[0], strict=True):
         if lead := next((x for x in unit if x), ZERO):
             work.spend(20 * len(unit), 2 * max(map(height, (w_k, *unit))))
-            kinks.append((head, tuple(x / lead for x in unit), w_k * abs(lead) / 2))
+            kinks.append((tuple(x / lead for x in unit), w_k * abs(lead) / 2))
     return [replace(head, v=((tuple(w_k / 2 for w_k in model.w),), head.v[0]))], kinks
 
 
@@ -63,28 +72,28 @@ def _disagreement(left: Model, right: Model, length: int | None, work: Work) -> 
         if c_left != c_right:
             return f"c[{k}] is {show(c_left)} on the left and {show(c_right)} on the right"
     # Heads whose scores are written alike are grouped first, so that most never need multiplying out.
-    alike: dict[Head, Terms] = defaultdict(list)
-    kinks: dict[tuple[Key, Key], Terms] = defaultdict(list)
+    alike: dict[str, tuple[Head, Terms]] = {}
+    kinks: dict[str, dict[str, list[tuple[Fraction, Fraction]]]] = {}  # by key, then by direction
     for sign, model in ((ONE, left), (-ONE, right)):
         heads, absolute_values = _split(model, work)
         for head in heads:
-            alike[replace(head, v=())].append((sign, head.v))
+            written = _name(*head.W, (head.u, (head.scale,)))
+            alike.setdefault(written, (head, []))[1].append((sign, head.v))
         key = _score_key(model.heads[0], work) if absolute_values and length != 1 else ()
-        for _, direction, weight in absolute_values:
-            work.spend(10 * len(key), max(map(height, key), default=0), 0)
-            kinks[key, direction].append((sign * weight, (((ONE,),),)))
-    if any(_first_nonzero(terms, work) for terms in kinks.values()):
+        units = kinks.setdefault(_name((key,)), defaultdict(list))
+        for direction, weight in absolute_values:
+            units[_name((direction,))].append((sign, weight))
+    if any(dot(weights, work) for units in kinks.values() for weights in units.values()):
         return "the ReLU units do not match"
-    sums: dict[Key | None, Terms] = defaultdict(list)
-    sums[None] = [term for terms in alike.values() for term in terms]
-    for head, terms in alike.items() if length != 1 else ():
+    sums: dict[str | None, Terms] = defaultdict(list)
+    sums[None] = [term for _, terms in alike.values() for term in terms]
+    for head, terms in alike.values() if length != 1 else ():
         if _first_nonzero(terms, work):
             key = _score_key(head, work)
-            opposite = tuple(-x for x in key)
-            if length != 2:
-                sums[key] += terms
-            elif key != opposite:  # sigmoid(−t) = 1 − sigmoid(t), and sigmoid(0) is a constant
-                sums[max(key, opposite)] += [(x if key > opposite else -x, v) for x, v in terms]
+            if length != 2 or (lead := next((x for x in key if x), ZERO)) > 0:
+                sums[_name((key,))] += terms
+            elif lead:  # sigmoid(−t) = 1 − sigmoid(t), and sigmoid(0) is a constant
+                sums[_name((tuple(-x for x in key),))] += [(-x, v) for x, v in terms]
     for group, terms in sums.items():
         if found := _first_nonzero(terms, work):
             return f"{'over all heads' if group is None else 'among heads that share their scores'}, {found}"
@@ -115,8 +124,8 @@ def _check_separation(left: Model, right: Model, value: Any, work: Work) -> tupl
     (_, lower_top), (upper_bottom, _) = sorted(enclosures)
     if lower_top >= upper_bottom:
         raise Rejected("separation: the two enclosures overlap, so the outputs may be equal")
-    gap = show(upper_bottom - lower_top)
-    return len(X), f"On the given input of {len(X)} token(s), output {output} differs by about {gap}."
+    gap = show(upper_bottom - lower_top, ROUND_FLOOR)
+    return len(X), f"On the given input of {len(X)} token(s), output {output} differs by at least {gap}."
 
 
 def check_equivalence(certificate: dict[str, Any], work: Work) -> list[str]:
@@ -143,7 +152,7 @@ def check_witness(certificate: dict[str, Any], work: Work) -> list[str]:
     statements = ["The two parameter sets differ.", _check_agreement(left, right, length, work)]
     if flag(claim["distinct"], "claim.distinct"):
         for side, model in (("left", left), ("right", right)):
-            if max(Counter(_score_key(head, work) for head in model.heads).values()) > 1:
+            if max(Counter(_name((_score_key(head, work),)) for head in model.heads).values()) > 1:
                 raise Rejected(f"{side}: claimed distinct, but two heads share their scores")
             if not all(_first_nonzero([(ONE, head.v)], work) for head in model.heads):
                 raise Rejected(f"{side}: claimed distinct, but a head has v = 0")

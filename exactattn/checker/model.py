@@ -12,6 +12,8 @@ from .arithmetic import ONE, ZERO, Work, dot, exp_minus, height, log2_above, rou
 from .errors import Unreadable
 from .reader import Token, fields, items, matrix, signed_square, vector
 
+MODEL_FORMAT = "exactattn.model/1"
+
 Rows = tuple[tuple[Fraction, ...], ...]
 Product = tuple[Rows, ...]  # one matrix, or two to be multiplied
 
@@ -62,6 +64,8 @@ def _read_head(value: dict[str, Any], place: str, work: Work) -> Head:
 
 def read_model(value: Any, place: str, work: Work) -> Model:
     keys = "W K Q v V O u scale"
+    if isinstance(value, dict) and value.get("format", MODEL_FORMAT) != MODEL_FORMAT:
+        raise Unreadable(f'{place}.format: expected "{MODEL_FORMAT}"')
     if isinstance(value, dict) and "A" in value:
         head = _read_head(fields(value, place, "A w", "W K Q scale format"), place, work)
         return Model((head,), (ZERO,), vector(value["w"], f"{place}.w", len(head.v[0]), work))
@@ -156,9 +160,7 @@ class Outcome(NamedTuple):
 
     output: Fraction  # nearly
     inside: bool  # the output is proved to lie in the interval
-    miss: (
-        Fraction  # at least the distance between any two of: `output`, the true one, a point of the interval
-    )
+    miss: Fraction  # at least the distance between any two of `output`, the true one and any interval point
     beyond: Fraction  # at most the distance from the interval to the true output
 
 

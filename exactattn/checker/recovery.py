@@ -4,6 +4,7 @@ Each `radius` below bounds the distance between a claimed entry and the same ent
 """
 
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -258,27 +259,34 @@ def check_recovery(certificate: dict[str, Any], work: Work) -> list[str]:
                 f"{bound.name}: claimed {show(bound.claimed)} to within {show(radius)}, but the answers "
                 f"give only {show(bound.radius)}" + (f"; {bound.source}" if bound.source else "")
             )
-    scale = certificate["model"].get("heads", [certificate["model"]])[0].get("scale", "1")
-    assumed = f"with scale {scale:.60}" + ("" if r.bias else ", without u or c")
+    scale = _plain(certificate["model"].get("heads", [certificate["model"]])[0].get("scale", "1"))
+    assumed = f"with scale {scale}" if len(scale) <= 60 else "with this model's scale"
+    assumed += "" if r.bias else ", without u or c"
     assumed += "" if r.rank is None else f", with W of rank at most {r.rank}"
-    short = claim["radius"] if len(claim["radius"]) < 20 and claim["radius"].isprintable() else show(radius)
+    short = _plain(claim["radius"]) if len(claim["radius"]) < 20 else show(radius, ROUND_CEILING)
     statements = [
         f"Every single head ({assumed}) that gives these {len(r.transcript):,} answers "
-        f"is within {short} of this model in each entry."
+        f"is within {short} of this model in each entry of {'W, u, v and c' if r.bias else 'W and v'}."
     ]
     if claim["status"] == "exact":
         limit = number(claim["max_denominator"], "claim.max_denominator", work)
         _check_unique(r, radius, limit)
         statements.append(
             "This model gives those answers, and is the only such head whose entries are fractions "
-            f"with denominators at most {_show_limit(limit)}."
+            f"with denominators at most {_show_limit(limit // 1)}."
         )
     return statements
 
 
-def _show_limit(limit: Fraction) -> str:
-    exponent = limit.numerator.bit_length() - 1
-    return f"2^{exponent}" if limit == 2**exponent and exponent > 16 else show(Fraction(limit // 1))
+def _plain(text: str) -> str:
+    """The text of a number or scale that has been read, in ASCII and without its spaces or line breaks."""
+    return "".join(text.split()).replace("−", "-")
+
+
+def _show_limit(limit: int) -> str:
+    """The limit exactly: rounding it either way could make the statement false."""
+    exponent = limit.bit_length() - 1
+    return f"2^{exponent}" if limit == 2**exponent and exponent > 16 else str(Decimal(limit))
 
 
 def _check_unique(r: Recovery, radius: Fraction, limit: Fraction) -> None:
