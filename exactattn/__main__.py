@@ -1,3 +1,16 @@
-from exactattn.cli import main
+"""The `exactattn` command."""
 
-main()
+import sys
+
+
+def main() -> None:
+    try:
+        from exactattn.cli import app
+        from exactattn.cli.running import run
+    except KeyboardInterrupt:
+        sys.exit(130)
+    run(app)
+
+
+if __name__ == "__main__":
+    main()

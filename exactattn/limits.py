@@ -6,6 +6,7 @@ WIDTH = 4_096  # any axis of a matrix
 HEADS = 1_024
 JSON_BYTES = 128 * 2**20
 JSON_VALUES = 2**22
+LONG_EXPONENTS = 100_000  # numbers in a JSON file whose exponent has three digits or more
 NPZ_BYTES = 160 * 2**20  # packed or unpacked
 NPZ_FLOATS = 2**24  # of one array; other types count as JSON values
 BITS = 30_000  # of one answer

@@ -3,7 +3,6 @@
 import typer
 
 from exactattn.cli import comparing, recovering, teaching
-from exactattn.cli.running import run
 
 app = typer.Typer(
     help="Learn attention from queries exactly, with certificates, witnesses and proofs that run.",
@@ -36,7 +35,3 @@ def _root(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
     pass
-
-
-def main() -> None:
-    run(app)

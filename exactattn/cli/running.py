@@ -24,9 +24,21 @@ def option(metavar: str, text: str) -> Any:
 
 
 @contextmanager
+def _on_broken_pipe(action: signal.Handlers) -> Iterator[None]:
+    if not hasattr(signal, "SIGPIPE"):
+        yield
+        return
+    before = signal.signal(signal.SIGPIPE, action)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGPIPE, before)
+
+
+@contextmanager
 def working() -> Iterator[Callable[[str, int, int | None], None]]:
     """Send whatever users' code prints to standard error, and yield a (stage, done, total) progress bar."""
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), _on_broken_pipe(signal.SIG_IGN):  # a download may lose its socket
         if not sys.stderr.isatty():
             yield lambda stage, done, total: None
             return
@@ -76,15 +88,29 @@ def run(app: typer.Typer) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal cannot show σ, but should not crash
             stream.reconfigure(errors="replace")
-    if hasattr(signal, "SIGPIPE"):  # a closed pipe ends the program quietly, and not with a verdict's code
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a draft file is removed
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def in_finaliser(failure: Any) -> None:  # z3 runs many, and Python would print the error and go on
+        if not interrupted:
+            return sys.__unraisablehook__(failure)
+        os._exit(130)
+
+    sys.unraisablehook = in_finaliser
+    for number in (signal.SIGINT, signal.SIGTERM):  # both unwind, so that a draft file is removed
+        signal.signal(number, interrupt)
     try:
-        code = app(prog_name="exactattn", standalone_mode=False)
+        # A closed pipe ends the program quietly, and not with a verdict's exit code.
+        with _on_broken_pipe(signal.SIG_DFL):
+            code = app(prog_name="exactattn", standalone_mode=False)
     except ExactAttnError as error:
         _fail(str(error), error.exit_code, getattr(error, "status", "error"))
     except (KeyboardInterrupt, typer.Abort):
-        _fail("stopped before the work was done", 130, "interrupted")
+        sys.exit(130)
     except MemoryError:
         _fail("ran out of memory; try a smaller target", 3, "undecided")
     except OSError as error:
@@ -92,6 +118,8 @@ def run(app: typer.Typer) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         _fail(f"{error.filename or 'standard output'}: {error.strerror}", 2, "error")
     except Exception as error:
+        if interrupted:  # ctypes wraps the KeyboardInterrupt in an error of its own
+            sys.exit(130)
         if not hasattr(error, "format_message"):  # typer's usage errors, whose class it keeps private
             raise
         if len(sys.argv) == 1:

@@ -150,7 +150,7 @@ class Solver:
         assertions = [*map(encoding.encode, claims), *encoding.pair_facts(), *encoding.facts]
         for tactic, effort in EFFORT:
             solver = z3.Tactic(tactic, self._context).solver()
-            solver.set("rlimit", effort)
+            solver.set(rlimit=effort, ctrl_c=False)  # or z3 would turn Ctrl-C into an `unknown`
             solver.add(assertions)
             if (result := str(solver.check())) != "unknown":
                 break

@@ -17,6 +17,7 @@ import z3
 from exactattn.errors import Undecided
 from exactattn.numbers.scalars import to_fmpq, to_fraction
 
+_STINT = 5_000_000
 Row = tuple[int, tuple[Fraction, ...]]  # a head: its label, and the entries of its v
 Side = list[Row]
 
@@ -64,12 +65,13 @@ class Z3:
         solver.add(*(z3.Implies(flag, wish) for flag, wish in flags.items()))
         standing = list(flags)
         while (left := self.deadline - time.monotonic()) > 0:
-            solver.set("timeout", min(max(1, int(left * 1000)), 2**31))
+            # Short stints, counted in steps so that they repeat, let Ctrl-C through; z3 would swallow it.
+            solver.set(timeout=min(max(1, int(left * 1000)), 2**31), rlimit=_STINT, ctrl_c=False)
             answer = solver.check(*standing)
             if answer == z3.sat:
                 return solver.model()
             if answer != z3.unsat:
-                break
+                continue
             if not (core := {flag.get_id() for flag in solver.unsat_core()}):
                 return None
             standing.pop(max(index for index, flag in enumerate(standing) if flag.get_id() in core))

@@ -95,6 +95,6 @@ def solve(text: str) -> str:
     context = z3.Context()
     expand = z3.With(z3.Tactic("simplify", context), som=True, som_blowup=10**9, sort_sums=True)
     solver = z3.Then(expand, z3.Tactic("smt", context), ctx=context).solver()
-    solver.set("rlimit", _RLIMIT)
+    solver.set(rlimit=_RLIMIT, ctrl_c=False)  # or z3 would turn Ctrl-C into an `unknown`
     solver.from_string(text)
     return str(solver.check())

@@ -41,8 +41,8 @@ def _read_json(path: Path) -> dict[str, Any]:
         data = json.loads(read_file(path, 2**24))
     except InputError:
         raise
-    except (ValueError, RecursionError):
-        data = None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name}: is not JSON ({error}); mend it there") from None
     if not isinstance(data, dict):
         raise InputError(f"{path.name}: is not a JSON object; copy or save the checkpoint again")
     return data

@@ -1,6 +1,7 @@
 """JSON as editors and people save it, with every number kept as text until it is read exactly."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -16,6 +17,21 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
+def _mend(text: str, position: int) -> str:
+    before, after = text[:position].rstrip(), text[position : position + 3]
+    if after.startswith(("//", "/*", "#")):
+        return "remove the comment"
+    if after.startswith("```"):
+        return "remove the Markdown fence"
+    if after.startswith("/"):
+        return 'put fractions in quotes, like "2/3"'
+    if after.startswith(("'", "“", "”")):
+        return "use straight double quotes"
+    if after.startswith(",") or (before.endswith(",") and after.startswith(("]", "}"))):
+        return "remove the extra comma"
+    return "mend it there" if after else "the file is cut short"
+
+
 def parse_json(data: bytes) -> Any:
     try:
         text = plain(data.decode(json.detect_encoding(data)))
@@ -25,17 +41,13 @@ def parse_json(data: bytes) -> Any:
         raise InputError("is empty; it should hold a JSON object")
     if sum(map(text.count, ",[{")) > limits.JSON_VALUES:
         raise InputError(f"holds more than the limit of {limits.JSON_VALUES:,} values; use .npz")
+    if len(re.findall(r"[eE][+-]?0*[1-9][0-9]{2}", text)) > limits.LONG_EXPONENTS:  # short text, long numbers
+        raise InputError(f"holds over {limits.LONG_EXPONENTS:,} exponents of 100 or more; rescale the model")
     try:
         return json.loads(text, object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
-        mend = (
-            'put fractions in quotes, like "2/3"'
-            if text[error.pos : error.pos + 1] == "/"
-            else "mend it there"
-        )
-        raise InputError(
-            f"line {error.lineno}, column {error.colno}: not JSON ({error.msg}); {mend}"
-        ) from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: not JSON ({error.msg}); {_mend(text, error.pos)}") from None
     except RecursionError:
         raise InputError("lists are nested too deeply; a matrix is a list of rows of numbers") from None
 

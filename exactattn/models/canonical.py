@@ -30,15 +30,22 @@ class Score:
     def _first_entries(self) -> list[fmpq]:
         return self._key(self.head.score.corner(1, 8).exact())
 
+    def _first_difference(self, other: "Score") -> tuple[list[fmpq], list[fmpq]]:
+        """The keys of the first rows of scale·W that differ, a few at a time so that memory stays small."""
+        if self.square != other.square or not self.head.score.written_like(other.head.score):
+            for start in range(0, self.head.dim, 64):
+                A, B = (score.head.score.exact_rows(slice(start, start + 64)) for score in (self, other))
+                if (self.square != other.square or A != B) and (mine := self._key(A)) != (
+                    theirs := other._key(B)
+                ):
+                    return mine, theirs
+        return [], []
+
     def order(self, other: "Score") -> int:
         """−1, 0 or 1: lexicographic in the entries of scale·W and then scale·u."""
         mine, theirs = self._first_entries, other._first_entries
-        if mine == theirs and not (
-            self.square == other.square and self.head.score.written_like(other.head.score)
-        ):
-            A, B = self.head.score.exact(), other.head.score.exact()
-            if self.square != other.square or A != B:
-                mine, theirs = self._key(A), other._key(B)
+        if mine == theirs:
+            mine, theirs = self._first_difference(other)
         if mine == theirs:
             mine, theirs = self._key(exact(self.head.u)), other._key(exact(other.head.u))
         return (mine > theirs) - (mine < theirs)

@@ -138,6 +138,10 @@ class Matrix:
     def exact(self) -> fmpq_mat:
         return _rational(_product(*self._exact_factors))
 
+    def exact_rows(self, rows: slice) -> fmpq_mat:
+        rest = self._exact_factors[1:] if len(self.factors) > 1 else []
+        return _rational(_product(_Exact.of(self.factors[0][rows]), *rest))
+
     def array(self) -> Array:
         return self.factors[0] if len(self.factors) == 1 else fractions(self.exact())
 

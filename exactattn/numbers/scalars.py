@@ -46,7 +46,8 @@ def _parse(text: str, place: str) -> Fraction:
         power = _integer(exponent or "0", place)
         if abs(power) > limits.EXPONENT:
             raise InputError(f"{place}: the exponent of {quote(text)} is past ±{limits.EXPONENT}; rescale it")
-        return _integer(sign + whole + decimals, place) * Fraction(10) ** (power - len(decimals))
+        top, power = _integer(sign + whole + decimals, place), power - len(decimals)
+        return Fraction(top * 10**power) if power >= 0 else Fraction(top, 10**-power)
     raise InputError(f'{place}: {quote(text)} is not a finite number; write it like 3, -0.25 or "2/3"')
 
 
