@@ -298,7 +298,7 @@ def planned(seed, bias, rank):
 
     t, alpha, beta = rng.choice([-2, -0.5, 0.75, 1.5], 3)
     rho_c = ask(0 * u) if bias else 0
-    rho_v = np.array([(ask(t * e) + rho_c) / abs(t) for e in unit])
+    rho_v = np.array([(ask(t * e, ends=np.zeros(2) if e[1] else None) + rho_c) / abs(t) for e in unit])
     A = unit + np.outer(signs, unit[1])
     rho_au = np.array([logit(alpha * a, 0 * u) / abs(alpha) if bias else 0 for a in A])
     rho_T = np.array([[logit(alpha * a, beta * e) / abs(alpha) for e in unit] for a in A])
@@ -345,6 +345,7 @@ def test_the_radii_are_the_documented_ones(seed, bias, rank):
     data, work = reader.read_certificate(encode(certificate)), Work(0)
     bounds = recovery._worst_bounds(recovery._read(data, work), data, work)
     assert [float(bound.radius) for bound in bounds] == pytest.approx(radii, rel=1e-6)
+    assert derive_radius(encode(certificate)) == max(bound.radius for bound in bounds)
     certificate["claim"]["radius"] = max(radii) * 0.999
     refused(certificate, "give only")
 
@@ -369,6 +370,24 @@ def flat(answer=("0.49", "0.51"), **more):
 def test_an_answer_that_allows_a_weight_of_0_or_1_bounds_nothing(answer):
     assert verify(encode(flat()))
     refused(flat(answer), "no query")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_weight_within_two_steps_of_0_or_1_bounds_nothing(sign):
+    def saturated(steps):
+        truth = {"W": [[sign * np.log(2**40 / steps)]], "v": [1]}
+        probe = transcript_of(truth, [[[2], [1]]], [Fraction(1, 10**20)])
+        return flat(model=truth, transcript=[flat()["transcript"][0], *probe])
+
+    assert verify(encode(saturated(2.5)))
+    refused(saturated(1.5), "no query")
+    refused(saturated(0.5), "no query")
+
+
+def test_the_sharpest_of_several_answers_counts():
+    sharp, blunt = flat(), flat(("0.4", "0.6"))
+    both = flat(queries=6, transcript=blunt["transcript"] + sharp["transcript"] + blunt["transcript"])
+    assert derive_radius(encode(both)) == derive_radius(encode(sharp)) < derive_radius(encode(blunt))
 
 
 def test_only_probes_of_the_planned_form_are_read():
@@ -425,6 +444,8 @@ def test_a_statement_says_no_more_than_was_checked():
     within, unique = verify(encode(certificate))
     assert "within 1.00000000001e-39 of this model in each entry of W, u, v and c" in within
     assert unique.endswith(f"at most {10**19 - 1}.")
+    assert verify(encode(sample("exact")))[1].endswith("at most 2^64.")
+    assert "differs by at least 0.2684" in verify(encode(sample("witness-length-2")))[-1]
     long_one = {"W": [[0]], "v": [1], "scale": f"{10**70}/{10**70}"}
     assert "(with this model's scale," in verify(encode(flat(model=long_one)))[0]
     certificate = pair({"W": [[0]], "v": [1]}, {"W": [[0]], "v": [900]}) | {"claim": {"verdict": "different"}}
@@ -493,6 +514,12 @@ NETWORK = {"W": W, "A": [[1], [2]], "w": [1]}
         (pair(HEAD, HEAD | {"scale": 2}, "witness", length=0), "claim.length"),
         (pair(HEAD | {"v": [1, 0]}, HEAD | {"v": ["1/2", 0]}), "should cancel"),
         (pair(NETWORK, HEAD, "witness"), "not of Transformers"),
+        (
+            pair(
+                [(W, [1, 2]), (W, [-1, -2]), (OTHER_W, [1, 1])], [(OTHER_W, [1, 1])], "witness", distinct=True
+            ),
+            "left: claimed distinct",
+        ),
         (pair(NETWORK, HEAD | {"v": ["1/2", 1]}), "ReLU"),
         (pair(NETWORK, NETWORK | {"A": [[-1], [-2]]}), "over all heads"),
         (pair(NETWORK, NETWORK | {"A": [[-1], [-2]], "w": [-1]}), "ReLU"),
@@ -510,6 +537,7 @@ def test_false_pairs(certificate, message):
         pair(HEAD | {"scale": "-sqrt(4)"}, HEAD | {"W": MINUS_W, "scale": 2, "format": "exactattn.model/1"}),
         pair(HEAD | {"scale": "1/sqrt(4)"}, HEAD | {"scale": "5e-1", "c": "0.0"}),
         pair(HEAD | {"v": [5, 10]}, {"W": W, "V": [[1, 2], [2, 4]], "O": [[1, 2]]}),
+        pair(HEAD | {"c": "-1.5e3"}, HEAD | {"c": -1500}),
         pair(HEAD, HEAD | {"W": OTHER_W}, "witness", length=1),
         pair([(W, [1, 2]), (MINUS_W, [1, 2])], [([[0, 0], [0, 0]], [2, 4])], "witness", length=2),
         pair(NETWORK | {"A": [[1, -1], [2, -2]], "w": [1, -1]}, HEAD),
@@ -543,6 +571,18 @@ def test_a_separating_input_must_be_the_shortest_if_it_says_so():
     refused(certificate | {"claim": {"verdict": "different", "shortest": True}}, "at most 1 token")
     certificate["separation"] |= {"left": [1, "3/2"], "right": ["3/2", 2]}
     refused(certificate | {"claim": {"verdict": "different"}}, "overlap")
+
+
+def test_shortest_at_lengths_1_and_2():
+    def separated(left, right, X, ends, **claim):
+        separation = {"input": X, "output": 0, "left": ends[:2], "right": ends[2:]}
+        claim = {"verdict": "different", **claim}
+        return verify(encode(pair(left, right) | {"claim": claim, "separation": separation}))
+
+    assert len(separated(HEAD, HEAD | {"c": 1}, [{}], [0, 0, 1, 1], shortest=True)) == 1
+    assert len(separated(HEAD, HEAD | {"c": 1}, [{}, {}], [0, 0, 1, 1])) == 1
+    X = [{}, {"0": 1}]  # with scale 0 the two tokens weigh the same
+    assert len(separated(NETWORK | {"scale": 0}, NETWORK, X, [0.49, 0.51, 0.73, 0.74], shortest=True)) == 2
 
 
 def test_small_files_cannot_ask_for_much_work():

@@ -3,6 +3,7 @@
 import ast
 import json
 import sys
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -24,7 +25,8 @@ from exactattn.checker.arithmetic import (
     round_up,
     scaled_integer,
 )
-from exactattn.checker.model import compare, evaluate, read_model
+from exactattn.checker.model import compare, evaluate, multiply_out, read_model
+from exactattn.checker.reader import number
 from exactattn.numbers.balls import arb_precision
 
 PLENTY = 10**9
@@ -63,13 +65,24 @@ def test_roundings_go_the_stated_way(x, y, square, bits):
     assert abs(x) <= Fraction(2) ** log2_above(x)
 
 
-def test_a_sum_of_fractions_of_middling_length_costs_more_than_a_short_one():
-    def cost(bits):
-        work = Work(0)
-        dot([(Fraction(1), Fraction(1, 2**bits + k % 3)) for k in range(100)], work)
-        return Work(0).left - work.left
+def cost(function, *arguments):
+    work = Work(0)
+    function(*arguments, work)
+    return Work(0).left - work.left
 
-    assert cost(500) > 4 * cost(5)
+
+def test_long_numbers_cost_more_than_short_ones():
+    one, long = Fraction(1), Fraction(1, 3**10_000)
+    short = cost(dot, [(one, one)] * 100)
+    assert short >= 800
+    assert cost(dot, [(one, Fraction(1, 2**500))] * 100) > 2 * short
+    assert cost(dot, [(one, long)] + [(one, one)] * 100) > cost(dot, [(one, long)]) + 4 * short
+    for text in ("1e1000", "1e-1000", "7" * 1000):
+        assert cost(number, text, "x") > 1000
+    column = ((one,),) * 50 + ((long,),)
+    assert cost(multiply_out, (column, ((one,),))) > 10**6
+    model, X = read({"W": [[1, 0], [0, 0]], "v": [1, 0]}), [{0: one}] * 50 + [{}]
+    assert cost(evaluate, replace(model, heads=(replace(model.heads[0], scale=long),)), X, 0, 24) > 10**6
 
 
 def read(data):
@@ -104,6 +117,20 @@ def test_outputs_are_as_precise_as_stated(seed, bits, size, kind):
         assert outcome.miss + slack >= max(abs(low - truth), abs(low + width - truth))
         assert outcome.beyond <= max(0, low - truth, truth - low - width) + slack
         assert outcome.beyond > 0 or shift not in (-2, 1)
+
+
+@pytest.mark.parametrize("bits", range(20, 26))
+def test_the_errors_of_many_heads_units_or_tokens_add_up(bits):
+    head = {"W": [[1]], "v": [1]}
+    faint = [[Fraction(-bits * 7, 10) - 2]] * 100 + [[Fraction(1)]]  # each weight is under 2^−bits
+    for data, same, X in [
+        ({"heads": [head] * 255}, head | {"v": [255]}, faint[-2:]),
+        ({"W": [[1]], "A": [[1] * 255], "w": [1] * 255}, head | {"v": [255]}, faint[-2:]),
+        (head, head, faint),
+    ]:
+        truth = Fraction(*mpmath.libmp.to_rational(reference.output(same, X)._mpf_))
+        y, _ = evaluate(read(data), [{0: x} for [x] in X], 0, bits, Work(PLENTY))
+        assert abs(y - truth) <= Fraction(1, 2**bits)
 
 
 def test_an_output_is_inside_only_if_its_error_is_too():
