@@ -109,9 +109,9 @@ class Oracle:
             answers = [self._ask_exact(source, query, bits) for query in queries]
         else:
             slack = power_of_two((3 if self.tolerance else 1) - source.format.precision)
-            tiny = power_of_two(max(source.format.tiny_exponent, -400))
+            tiny = power_of_two(source.format.tiny_exponent)
             values = self.ask_floats(np.stack([token_floats(query, self.dim) for query in queries]))
-            answers = [Ball(y, abs(y) * slack + tiny) for y in map(to_fmpq, values.tolist())]
+            answers = [Ball(y, max(abs(y) * slack, 4 * tiny)) for y in map(to_fmpq, values.tolist())]
         if self.tolerance:
             answers = [Ball(mid, rad + self.tolerance) for mid, rad in answers]
         if self._record:

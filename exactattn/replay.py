@@ -5,11 +5,12 @@ from typing import Any
 from exactattn.checker import Rejected
 from exactattn.checker.reader import read_certificate
 from exactattn.equivalence.deciding import same_function
+from exactattn.errors import Undecided
 from exactattn.formats.model_data import model_from_data
 from exactattn.formats.sources import load
-from exactattn.models import AnyModel
 from exactattn.numbers.balls import Ball
 from exactattn.numbers.scalars import log2, scientific, to_fmpq, to_fraction
+from exactattn.numbers.tokens import Query
 from exactattn.oracle import Oracle
 from exactattn.recovery.options import Options
 from exactattn.recovery.setup import names_function, open_target
@@ -20,33 +21,43 @@ def _ball(interval: list[str]) -> Ball:
     return Ball((low + high) / 2, (high - low) / 2)
 
 
-def _replay_queries(certificate: dict[str, Any], claimed: AnyModel, against: Any, options: Options) -> str:
-    target = open_target(against, options)
+def _query(rows: list[dict[str, str]]) -> Query:
+    return [{int(i): x for i, text in row.items() if (x := to_fmpq(to_fraction(text)))} for row in rows]
+
+
+def _replay_queries(certificate: dict[str, Any], against: Any, given: dict[str, Any]) -> str:
+    claimed, transcript = model_from_data(certificate["model"]), certificate["transcript"]
+    recorded, is_exact = (
+        [_ball(entry["answer"]) for entry in transcript],
+        certificate["claim"]["status"] == "exact",
+    )
+    finest = max([64] + [-log2(answer.rad) for answer in recorded if answer.rad])
+    defaults: dict[str, Any] = {}
+    if names_function(against):  # only f(X, bits) can have given very fine answers
+        defaults = {"dim": claimed.dim, "answers": "exact" if is_exact or finest > 160 else None}
+    target = open_target(against, Options.of(defaults | given))
     if target.dim != claimed.dim:
         raise Rejected(f"the target has width {target.dim}, and the certificate {claimed.dim}")
     oracle = Oracle(target.source, target.dim, tolerance=target.tolerance)
-    recorded = [_ball(entry["answer"]) for entry in certificate["transcript"]]
-    finest = max([64] + [-log2(answer.rad) for answer in recorded if answer.rad])
-    for index, (entry, answer) in enumerate(zip(certificate["transcript"], recorded, strict=True)):
-        query = [
-            {int(i): x for i, text in row.items() if (x := to_fmpq(to_fraction(text)))}
-            for row in entry["input"]
-        ]
-        bits = max(64, 8 - log2(answer.rad)) if answer.rad else finest
-        [fresh] = oracle.ask([query], bits)
-        # A blurred answer would meet almost anything, so it must be about as sharp as the recorded one.
-        if not fresh.meets(answer) or (oracle.format and fresh.rad > 2 * answer.rad):
-            mid, gap = (scientific(to_fraction(x), 12) for x in (answer.mid, fresh.mid - answer.mid))
-            blur = " (the target's answers are too coarse to confirm it)" if fresh.meets(answer) else ""
-            raise Rejected(f"transcript[{index}]: recorded {mid}, but the target differs by {gap}{blur}")
-    if (
-        target.model
-        and certificate["claim"]["status"] == "exact"
-        and not same_function(target.model, claimed)
-    ):
-        raise Rejected(
-            "the target gives these answers but is not this model: it breaks the claim's assumptions"
+    noisy = target.model is None and not is_exact and not target.tolerance
+    for index, (entry, answer) in enumerate(zip(transcript, recorded, strict=True)):
+        [fresh] = oracle.ask(
+            [_query(entry["input"])], max(64, 8 - log2(answer.rad)) if answer.rad else finest
         )
+        if noisy:  # a function may be as far off this time as it was allowed to be then
+            fresh = Ball(fresh.mid, max(fresh.rad, answer.rad))
+        if not fresh.meets(answer):
+            mid, gap = (scientific(to_fraction(x), 12) for x in (answer.mid, fresh.mid - answer.mid))
+            raise Rejected(f"transcript[{index}]: recorded {mid}, but the target differs by {gap}")
+        if (
+            oracle.format or oracle.tolerance
+        ) and fresh.rad > 2 * answer.rad:  # it would meet almost anything
+            raise Undecided(
+                f"the target's answers are too coarse to confirm transcript[{index}]; "
+                "give it with the --answers and --tolerance that made the certificate"
+            )
+    if target.model and is_exact and not same_function(target.model, claimed):
+        raise Rejected("the target gives these answers but is not this model, so it breaks an assumption")
     return f"Asked again, the target agrees with all {oracle.queries:,} recorded answers."
 
 
@@ -54,12 +65,8 @@ def replay(data: bytes, against: Any, options: dict[str, Any]) -> str:
     """What the target adds to an accepted certificate. Raises Rejected if it does not belong to it."""
     certificate = read_certificate(data)
     if certificate["kind"] == "recovery":
-        claimed = model_from_data(certificate["model"])
-        defaults: dict[str, Any] = {"dim": claimed.dim} if names_function(against) else {}
-        # Only f(X, bits) can have given the answers behind an exact claim.
-        defaults |= {"answers": "exact"} if certificate["claim"]["status"] == "exact" else {}
-        return _replay_queries(certificate, claimed, against, Options(**defaults | options))
-    settings = Options(**options)
+        return _replay_queries(certificate, against, options)
+    settings = Options.of(options)
     model = load(against, layer=settings.layer, head=settings.head, output=settings.output)
     for side in ("left", "right"):
         if same_function(model, model_from_data(certificate[side])):

@@ -84,9 +84,9 @@ class Shown:
 
 
 def entry_text(value: Any) -> str:
-    """A short fraction as it is, and anything else to five digits, marked ≈ if it was exact."""
+    """A float to five digits; a short fraction as it is, and a long one to five digits marked ≈."""
     exact = Fraction(value)
-    if abs(exact.numerator) < 10**8 and exact.denominator < 10**4:
+    if not isinstance(value, float) and abs(exact.numerator) < 10**8 and exact.denominator < 10**4:
         return str(exact)
     short = scientific(exact, 5)
     return short if isinstance(value, float) or Fraction(short) == exact else f"≈{short}"
@@ -108,19 +108,23 @@ def grid(name: str, array: Array, shape: tuple[int, ...] | None = None) -> Grid:
     return Grid(f"{name} ({'×'.join(map(str, shape))})" if wide or tall else name, cells)
 
 
-def _corner(name: str, matrix: Matrix) -> Grid:
-    corner = matrix.corner(_SHOWN, _SHOWN).array()
+def _corner(name: str, matrix: Matrix, rounded: bool) -> Grid:
+    part = matrix.corner(_SHOWN, _SHOWN)
+    corner = part.floats() if rounded else part.array()
     if matrix.shape[1] == 1 and name != "A":
         return grid(name, corner[:, 0], matrix.shape[:1])
     return grid(name, corner, matrix.shape)
 
 
-def model_blocks(model: AnyModel) -> list[Block]:
+def model_blocks(model: AnyModel, *, rounded: bool = False, factors: bool = False) -> list[Block]:
+    """`rounded` suits estimates, and `factors` shows K and Q beside the W that they make."""
     blocks: list[Block] = []
     for index, head in enumerate(model.heads[:_SHOWN]):
         tag = str(index).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")) if len(model.heads) > 1 else ""
         value_name = "A" if isinstance(model, Transformer) else f"v{tag}"
-        blocks += [_corner(f"W{tag}", head.score), _corner(value_name, head.value)]
+        if factors and len(head.score.factors) == 2:
+            blocks += [grid(f"K{tag}", head.score.factors[0].T), grid(f"Q{tag}", head.score.factors[1])]
+        blocks += [_corner(f"W{tag}", head.score, rounded), _corner(value_name, head.value, rounded)]
         blocks += [grid(f"u{tag}", head.u)] if head.u.any() else []
         blocks += [Grid(f"scale{tag}", [[str(head.scale)[:60]]])] if head.scale != Scale() else []
     if len(model.heads) > _SHOWN:

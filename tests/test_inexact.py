@@ -76,6 +76,31 @@ def test_two_heads_are_a_mismatch(answers):
     )
 
 
+@pytest.mark.parametrize("tolerance", [None, 1e-9])
+@pytest.mark.parametrize("seed", range(4))
+def test_heads_that_look_like_a_zero_w_are_a_mismatch(tolerance, seed):
+    W, v = gaussian(2, seed=seed)
+    f = reference.numpy_function([0 * W, W, -W], [v, v / 10, v / 10])
+    assert ea.recover(f, dim=2, tolerance=tolerance, seed=seed).status == "mismatch"
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_the_size_of_the_answers_does_not_matter(size):
+    W, v = gaussian(3)
+    f = reference.numpy_function(W, v * size)
+    assert abs(ea.recover(f, dim=3).W - W).max() < 1e-13
+    assert ea.recover(lambda X: f(X[-2:]), dim=3).status == "mismatch"
+
+
+@pytest.mark.parametrize(("size", "c"), [(1, 1e4), (1, 1e6), (1, 1e9), (1e30, 0), (1e60, 0)])
+def test_labels_beyond_float64_are_not_called_a_mismatch(size, c):
+    f = reference.numpy_function(*gaussian(2, size), c=c)
+    assert ea.recover(lambda X: f(X) > 0, dim=2, answers="labels", bias=bool(c)).status in (
+        "estimated",
+        "undecided",
+    )
+
+
 def test_a_tolerance_gives_a_small_proved_bound_with_short_tokens():
     W, v = gaussian(8, 8**-0.5)
     f = noisy(reference.numpy_function(W, v * 8**-0.5), 1e-6)
@@ -87,7 +112,11 @@ def test_a_tolerance_gives_a_small_proved_bound_with_short_tokens():
     result = ea.certify(short, dim=8, tolerance=1e-6, max_token_norm=1)
     assert result.status == "enclosed"
     assert abs(result.W - W).max() <= result.error_bound <= 3e-3
+    assert ea.check(result.certificate, against=short)
     assert ea.check(result.certificate, against=short, tolerance=1e-6)
+    assert not ea.check(result.certificate, against=lambda X: f(X) + 1e-5)
+    with pytest.raises(ea.Undecided, match="too coarse"):
+        ea.check(result.certificate, against=short, tolerance=1)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.1, 1, 20]), st.sampled_from([None, 1, 0.7]), st.booleans())

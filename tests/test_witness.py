@@ -67,7 +67,9 @@ def test_the_kinds_are_what_they_say():
     assert all(ea.canonical(pair.left).heads[0].v.any() for pair in ea.witnesses(5, 1, 2))
     assert not all(head.v.any() for head in ea.witness(3, 2, kind="silent").right.heads)
     assert len(ea.canonical(ea.witness(3, 4, kind="cancelling").right).heads) <= 2
-    data = ea.witness(3, 1, kind="factors").to_json()
+    pair = ea.witness(3, 1, kind="factors")
+    data = pair.to_json()
+    assert "K = [" in repr(pair)
     assert data["left"]["heads"][0]["K"] != data["right"]["heads"][0]["K"]
 
 

@@ -96,9 +96,9 @@ def run(app: typer.Typer) -> NoReturn:
         raise KeyboardInterrupt
 
     def in_finaliser(failure: Any) -> None:  # z3 runs many, and Python would print the error and go on
-        if not interrupted:
-            return sys.__unraisablehook__(failure)
-        os._exit(130)
+        if interrupted:
+            os._exit(130)
+        sys.__unraisablehook__(failure)
 
     sys.unraisablehook = in_finaliser
     for number in (signal.SIGINT, signal.SIGTERM):  # both unwind, so that a draft file is removed

@@ -49,7 +49,9 @@ def _judge(left: AnyModel, right: AnyModel, layer: int | None, rtol: fmpq) -> La
         near = closeness(left, right, [(a.head, b.head) for a, b in pairing.pairs], rtol)
         if near.relative <= to_fraction(rtol):
             return LayerVerdict(layer, "close", decision, matching, differences, closeness=near)
-    return LayerVerdict(layer, "different", decision, matching, differences, pairing.cause(rtol))
+    return LayerVerdict(
+        layer, "different", decision, matching, differences if pairing.complete else {}, pairing.cause(rtol)
+    )
 
 
 def _layer_numbers(checkpoints: list[Checkpoint], layer: int | None) -> list[int | None]:

@@ -80,7 +80,8 @@ class Pairing:
 
     def cause(self, rtol: fmpq) -> str:
         if not self.complete:
-            return f"{self.counts[0]} heads against {self.counts[1]}, once equal heads are merged."
+            heads = "1 head" if self.counts[0] == 1 else f"{self.counts[0]} heads"
+            return f"{heads} against {self.counts[1]}, once equal heads are merged."
         limit = rtol**2 + power_of_two(-2 * _SCALE_BITS + 16)
         bad = {
             name: [(a, b) for a, b in self.pairs if _distance(getattr(a, name), getattr(b, name)) > limit]

@@ -54,13 +54,22 @@ def _draw_parameters(panel: Any, models: Sequence[AnyModel]) -> None:
             if index >= len(model.heads):
                 continue
             head, dim = model.heads[index], model.dim
-            entries = np.hstack([head.W, np.zeros((dim, 1)), head.value.array()[:, :dim]])
-            shown = floats(entries).copy()
-            reach, shown[:, dim] = abs(shown).max() or 1, np.nan
+            K_transposed, Q = head.score.factors[0], head.score.factors[-1]
+            parts = {"W": Q} if len(head.score.factors) == 1 else {"Kᵀ": K_transposed, "Qᵀ": Q.T}
+            parts["v"], gap = head.value.array()[:, :dim], np.full((dim, 1), np.nan)
+            entries = np.hstack([x for part in parts.values() for x in (gap, part)][1:])
+            reach = np.nanmax(abs(shown := floats(entries))) or 1
             ax.imshow(shown, cmap="RdBu_r", vmin=-1.6 * reach, vmax=1.6 * reach)
-            ax.set_title(f"{side}, head {index}:  W | v", fontsize=10)
+            ax.set_title(f"{side}, head {index}:  {' | '.join(parts)}", fontsize=10)
             for (i, j), entry in np.ndenumerate(entries if dim <= 5 else []):
-                ax.text(j, i, "" if j == dim else entry_text(entry), ha="center", va="center", fontsize=9)
+                ax.text(
+                    j,
+                    i,
+                    "" if np.isnan(shown[i, j]) else entry_text(entry),
+                    ha="center",
+                    va="center",
+                    fontsize=9,
+                )
 
 
 def _draw_outputs(panel: Any, models: Sequence[AnyModel], separation: Separation | None) -> None:
@@ -81,6 +90,8 @@ def _draw_outputs(panel: Any, models: Sequence[AnyModel], separation: Separation
             ax.plot([float(s) for s in steps], floats([to_fraction(y) for y in ys]), style, label=side, lw=2)
         ax.set(title=f"length {copies + 1}:  f([sa + b{'; b' * copies}])", xlabel="s")
     ax.legend()
+    origin = "from the separating input" if separation and len(separation.query) > 1 else "drawn at random"
+    panel.suptitle(f"Outputs along a path of inputs, with tokens a and b {origin}", fontsize=10)
 
 
 def plot_pair(left: AnyModel, right: AnyModel, separation: Separation | None, path: PathLike) -> None:
@@ -103,6 +114,7 @@ def plot_layers(layers: Sequence["LayerVerdict"], rtol: float, path: PathLike) -
                 matching.text(head, row, str(right[0]), ha="center", va="center", fontsize=8)
     matching.imshow(partners, cmap="Blues", vmin=-width / 4, vmax=2 * width, aspect="auto")
     matching.set(title="Partner on the right of each head", xlabel="head on the left", ylabel="layer")
+    matching.set_xticks(range(width))
     matching.set_yticks(range(len(layers)), [str(layer.layer or 0) for layer in layers])
     for shift, (name, marker) in enumerate(zip("Wuvc", "osD^", strict=True)):
         sizes = [layer.differences.get(name, np.nan) for layer in layers]

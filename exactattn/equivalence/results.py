@@ -19,7 +19,7 @@ from exactattn.files import PathLike
 from exactattn.formats.certificates import Certificate, certificate_bytes
 from exactattn.formats.model_data import model_to_data
 from exactattn.models import AnyModel, Model
-from exactattn.numbers.scalars import float_above, number_text, scientific, to_fraction
+from exactattn.numbers.scalars import float_above, log2, number_text, scientific, to_fraction
 from exactattn.report import Block, Grid, Report, Shown, grid, model_blocks
 
 Matching = Sequence[tuple[tuple[int, ...], tuple[int, ...]]]
@@ -45,15 +45,18 @@ def certify_pair(
 
 def _separation_blocks(separation: Separation, lead: str) -> list[Block]:
     output = f" {separation.output}" if separation.output else ""
-    left, right, gap = (
-        scientific(to_fraction(x), 10) for x in (separation.left.mid, separation.right.mid, separation.gap)
-    )
+    digits = 10 - min(0, log2(separation.relative_gap) * 3 // 10)  # enough to show the two apart
+    left, right = (scientific(to_fraction(y.mid), digits) for y in (separation.left, separation.right))
+    gap = scientific(to_fraction(separation.gap), 10)
     radius = scientific(to_fraction(max(separation.left.rad, separation.right.rad)), up=True)
+    shown = grid("X", np.array(separation.rows, dtype=object))
+    abridged = any(cell.startswith(("≈", "…")) for row in shown.rows for cell in row)
     return [
         f"{lead}, one token a row:",
-        grid("X", np.array(separation.rows, dtype=object)),
+        shown,
         f"Output{output} is {left} on the left and {right} on the right, a gap of {gap}; "
-        + ("both are exact." if radius == "0" else f"both are enclosed to ±{radius}."),
+        + ("both are exact." if radius == "0" else f"both are enclosed to ±{radius}.")
+        + " X is abridged here; --json gives it exactly." * abridged,
     ]
 
 
@@ -247,7 +250,12 @@ class Witness(Shown):
         }
 
     def report(self) -> Report:
-        blocks = ["Left:", *model_blocks(self.left), "Right:", *model_blocks(self.right)]
+        blocks = [
+            "Left:",
+            *model_blocks(self.left, factors=True),
+            "Right:",
+            *model_blocks(self.right, factors=True),
+        ]
         smt = "The pair is too large for a second proof by z3."
         if self.smtlib:
             smt = f"z3 proves the agreement again, for all inputs up to length {self._smt_length}."

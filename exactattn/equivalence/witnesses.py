@@ -71,7 +71,7 @@ def _obstacle(request: Request) -> str | None:
     if kind == "shared" and request.heads == 1 and request.length != 1:
         return (
             "one head with v ≠ 0 is determined by its answers up to length 2. This rests on Theorem 4.1 "
-            "(Coq: single_head_unique_at_length_two). Try --heads 2, --kind factors or --kind silent"
+            "(Coq: single_head_unique_at_length_two). Try two heads, or --kind factors"
         )
     if kind == "shared" and request.length is None and (request.distinct or reduced):
         return (

@@ -13,6 +13,7 @@ import numpy as np
 from exactattn import limits
 from exactattn.errors import InputError, quote, require
 from exactattn.files import read_file
+from exactattn.formats.model_data import located
 from exactattn.numbers.matrices import Floats
 
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
@@ -28,11 +29,7 @@ def is_checkpoint(source: Any) -> bool:
     name = os.fspath(source)
     if os.path.isdir(name) or name.endswith((".safetensors", _INDEX, *_PICKLES)):
         return True
-    looks_local = (
-        os.path.lexists(name)
-        or not isinstance(source, str)
-        or name.lower().endswith((".json", ".npz", ".npy", ".py", ".txt"))
-    )
+    looks_local = os.path.lexists(name) or not isinstance(source, str) or re.search(r"\.[A-Za-z]{1,5}$", name)
     return not looks_local and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) is not None
 
 
@@ -52,8 +49,6 @@ class CheckpointFiles:
     """A checkpoint's config and the shard of each tensor. Shards are fetched when first read."""
 
     def __init__(self, source: str) -> None:
-        require("ml_dtypes", "checkpoints")  # teaches NumPy bfloat16
-        self._safetensors = require("safetensors", "checkpoints")
         path = Path(source)
         if source.endswith(_PICKLES):
             raise InputError(f"is a pickle; {_NO_PICKLES}")
@@ -61,6 +56,9 @@ class CheckpointFiles:
         if single and not path.is_file():
             raise InputError("no such file; check the path")
         self._hub = None if single or path.is_dir() else source
+        with located("is not a file or folder here; as a hub name, " if self._hub else ""):
+            require("ml_dtypes", "checkpoints")  # teaches NumPy bfloat16
+            self._safetensors = require("safetensors", "checkpoints")
         self._folder = path.parent if single else path
         if (config := self._find("config.json")) is None:
             raise InputError(

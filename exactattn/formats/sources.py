@@ -15,6 +15,11 @@ from exactattn.formats.npz import dump_npz, parse_npz
 from exactattn.formats.torch_layers import is_module, model_from_module
 from exactattn.models import AnyModel, Head, Model, Transformer
 
+_NOT_MODELS = {
+    ".py": "to recover a function, write file.py:function",
+    ".npy": "save W and v together with numpy.savez",
+}
+
 
 def model_from_bytes(data: bytes, *, npz: bool = False) -> AnyModel:
     return model_from_data(parse_npz(data) if npz or data.startswith(b"PK") else parse_json(data))
@@ -35,6 +40,8 @@ def _whole(source: Any, layer: int | None) -> AnyModel:
         return model_from_module(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{quote(source)} is not a model; give a model, a dict, or the path of a model file")
+    if mend := _NOT_MODELS.get(os.path.splitext(source)[1].lower()):
+        raise InputError(f"{source}: is not a model file; {mend}")
     npz = os.fspath(source).lower().endswith(".npz")
     data = read_file(source, limits.NPZ_BYTES if npz else limits.JSON_BYTES)
     with located(f"{source}: "):

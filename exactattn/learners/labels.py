@@ -113,7 +113,7 @@ def learn_from_labels(oracle: Oracle, problem: Problem) -> Learned:
         weights, _ = prober.weights(pilot_A, origin + 2 ** exponent[0] * pilot_B, 3)
         return np.array([1.0 if abs(weights - 0.5).max() > 0.07 else -1.0])
 
-    size = 2 ** _bisect(too_large, np.array([-24.0]), np.array([24.0]), 6)[0]
+    size = 2 ** _bisect(too_large, np.array([-_REACH]), np.array([_REACH]), 7)[0]
 
     B, pulls, error = [], [], 0.0
     for offset in offsets:
@@ -124,6 +124,8 @@ def learn_from_labels(oracle: Oracle, problem: Problem) -> Learned:
                 break
             size /= 2
         else:
+            if size < 2.0 ** (1 - _REACH) or size < 1e-6 * abs(c):
+                raise Undecided("W or c is too large for float64 labels to show a moderate attention weight")
             raise Mismatch("attention stays saturated however short the probe, which no softmax head does")
         B.append(b)
         pulls.append(np.linalg.solve(A, np.log(weights / (1 - weights)) / stretch))

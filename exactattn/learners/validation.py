@@ -18,27 +18,36 @@ from exactattn.oracle import Oracle
 LENGTHS = (3, 4, 5, 6, 7, 8, 9, 10)
 
 
+def _exponent(oracle: Oracle, moderate: int, turn: int, error: float) -> int:
+    """log₂ of the size of a fresh query's entries, given the size that makes the model's scores near 1."""
+    # A W near zero calls for huge tokens, but what the model has missed may be of ordinary size.
+    exponent = moderate if moderate <= 0 else (moderate, 0, moderate // 2, moderate)[turn % 4]
+    if oracle.format is not None:
+        exponent = min(exponent, oracle.format.max_exponent // 4)
+    elif not oracle.tolerance:
+        # Exact answers can see into saturation, and very short tokens expose huge heads that cancel there.
+        exponent += (0, 1, 2, 0, 1, 2, -30, -100)[turn]
+    if error:
+        magnified = min(1 / 16, (oracle.format.eps if oracle.format else 2.0**-53) ** 0.3)
+        exponent = min(exponent, math.floor((math.log2(magnified / oracle.dim) - math.log2(error)) / 2))
+    if oracle.max_token_norm is not None:
+        exponent = min(exponent, log2(oracle.max_token_norm) - 1 - math.ceil(math.log2(oracle.dim) / 2))
+    return exponent
+
+
 def fresh_queries(oracle: Oracle, problem: Problem, heads: Sequence[Head], error: float = 0) -> list[Query]:
-    """Random inputs sized so that the heads' scores are near 1, where attention is neither flat nor hard.
+    """Random inputs, most of them sized so that the heads' attention is neither flat nor hard.
 
     `error` is the likely error in an entry of scale·W: inputs stay too small to magnify it.
     """
     rng = problem.rng("validation")
     queries: list[Query] = []
-    for length in LENGTHS:
+    for turn, length in enumerate(LENGTHS):
         # Six bits an entry, which every float format holds.
         rows = rng.integers(1, 65, (length, oracle.dim)) * rng.choice([-1, 1], (length, oracle.dim)) / 64
         query = [token(row) for row in rows]
-        exponent = moderate_exponent(heads, query)
-        if oracle.format is None and not oracle.tolerance:
-            exponent += length % 3  # exact answers can see into saturation, so look there too
-        if oracle.format is not None:
-            exponent = min(exponent, oracle.format.max_exponent // 4)
-        if error:
-            exponent = min(exponent, math.floor(-math.log2(16 * error * oracle.dim) / 2))
-        if oracle.max_token_norm is not None:
-            exponent = min(exponent, log2(oracle.max_token_norm) - 1 - math.ceil(math.log2(oracle.dim) / 2))
-        queries.append([scaled(x, power_of_two(exponent)) for x in query])
+        size = power_of_two(_exponent(oracle, moderate_exponent(heads, query), turn, error))
+        queries.append([scaled(x, size) for x in query])
     return queries
 
 
@@ -68,12 +77,12 @@ def confirm_estimate(oracle: Oracle, problem: Problem, learned: Learned) -> floa
     evaluate, worst = float_evaluator(model), 0.0
     for query, answer in zip(queries, ask_fresh(oracle, queries, 64), strict=True):
         X = token_floats(query, oracle.dim)
-        size = float(np.sqrt(X**2 @ values**2).max(axis=0).sum())
+        size = float(np.hypot.reduce(X[:, :, None] * values, axis=1, initial=0).max(axis=0).sum())
         lengths = np.linalg.norm(X, axis=1)
         # eps^0.55 is far above the rounding of a sound implementation, and far below a wrong class.
         allowed = size * (eps**0.55 + 4 * learned.score_error * lengths.max() * lengths[-1])
         misfit = abs(float(answer.mid) - float(evaluate(X[None])[0]))
-        if not math.isfinite(misfit):
+        if not math.isfinite(misfit + allowed):
             raise Undecided("the estimate overflows float64 on a fresh input; rescale the target")
         if misfit > allowed + 8 * eps * offset + 2 * float(answer.rad):
             raise Mismatch(
@@ -103,6 +112,11 @@ def confirm_labels(oracle: Oracle, problem: Problem, learned: Learned) -> float:
             low, high = (low, middle) if output(middle) > 0 else (middle, high)
         sides = np.stack([X + (low - distance) * step, X + (high + distance) * step])
         with oracle.validating():
-            if not np.array_equal(oracle.ask_floats(sides) > 0, evaluate(sides) > 0):
-                raise Mismatch(f"the model that fits the probes mislabels a fresh input of length {len(X)}")
+            agrees = np.array_equal(oracle.ask_floats(sides) > 0, evaluate(sides) > 0)
+        if not agrees and learned.score_error * (sides**2).sum(axis=2).max() > distance:
+            raise Undecided(
+                "c is too large beside v for float64 labels to fix W; shift the target's threshold"
+            )
+        if not agrees:
+            raise Mismatch(f"the model that fits the probes mislabels a fresh input of length {len(X)}")
     return distance

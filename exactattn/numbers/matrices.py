@@ -114,7 +114,9 @@ def floats(array: Any) -> Floats:
     try:
         return np.asarray(array, dtype=np.float64)
     except OverflowError:
-        raise InputError("an entry of the model is too large for float64; use exact answers") from None
+        raise InputError(
+            "an entry of the model is too large for float64, which this needs; rescale it"
+        ) from None
 
 
 def is_zero(matrix: fmpq_mat) -> bool:

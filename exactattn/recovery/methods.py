@@ -59,7 +59,7 @@ def choose_method(target: Target, options: Options) -> Method:
     _refuse_combinations(target, options)
     exact = not isinstance(target.source, FloatSource)
     floats = (
-        None if exact or target.tolerance else "float answers come with no promised error (see --tolerance)"
+        None if exact or target.tolerance else "float answers promise no error without a positive --tolerance"
     )
     if target.problem.hidden is not None:
         from exactattn.learners.transformer import learn_transformer

@@ -1,7 +1,8 @@
 """The options of `recover` and `certify`, validated before any query is asked."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import difflib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from exactattn import limits
@@ -58,6 +59,16 @@ class Options:
         ):
             if value is not None and value not in choices:
                 raise InputError(f"{flag} {quote(value)}: expected one of {', '.join(choices)}")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        names = [field.name for field in fields(cls)]
+        for name in given.keys() - names:
+            near = difflib.get_close_matches(name, names, 1, 0.4)
+            raise InputError(
+                f"unknown option {quote(name)}" + (f"; did you mean {near[0]!r}?" if near else "")
+            )
+        return cls(**given)
 
     @property
     def wants_low_rank(self) -> bool:

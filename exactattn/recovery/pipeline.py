@@ -123,7 +123,7 @@ def recover(target: Any = None, **options: Any) -> Recovery:
     >>> recover({"W": [[1]], "v": [0]}).status
     'not-identifiable'
     """
-    settings = Options(**options)
+    settings = Options.of(options)
     opened = open_target(target, settings)
     return _run(opened, choose_method(opened, settings), settings)
 
@@ -133,7 +133,7 @@ def certify(target: Any = None, **options: Any) -> Recovery:
 
     A result with a model has a `certificate` that the checker has accepted.
     """
-    settings = Options(**options)
+    settings = Options.of(options)
     opened = open_target(target, settings)
     method = choose_method(opened, settings)
     if method.uncertified is not None:

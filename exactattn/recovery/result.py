@@ -97,5 +97,9 @@ class Recovery(Shown):
         else:
             count += f" The lower bound is {_parameters(self.model, self._bias):,}, the number of parameters."
         checked = ", accepted by the checker" if self.certificate else ""
-        blocks: list[Block] = [*model_blocks(self.model), count, *self.statements]
+        blocks: list[Block] = [
+            *model_blocks(self.model, rounded=self.status == "estimated"),
+            count,
+            *self.statements,
+        ]
         return Report(f"{self.status}: {what} of width {self.model.dim} ({self.method}){checked}", blocks)
