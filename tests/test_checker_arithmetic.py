@@ -127,9 +127,10 @@ def test_the_errors_of_many_heads_units_or_tokens_add_up(bits):
         ({"heads": [head] * 255}, head | {"v": [255]}, faint[-2:]),
         ({"W": [[1]], "A": [[1] * 255], "w": [1] * 255}, head | {"v": [255]}, faint[-2:]),
         (head, head, faint),
+        (head, head, [[0]] * 100 + [[Fraction(4)]]),
     ]:
         truth = Fraction(*mpmath.libmp.to_rational(reference.output(same, X)._mpf_))
-        y, _ = evaluate(read(data), [{0: x} for [x] in X], 0, bits, Work(PLENTY))
+        y, _ = evaluate(read(data), [{0: x} if x else {} for [x] in X], 0, bits, Work(PLENTY))
         assert abs(y - truth) <= Fraction(1, 2**bits)
 
 
