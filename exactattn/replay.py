@@ -2,14 +2,20 @@
 
 from typing import Any
 
+from flint import fmpq
+
+from exactattn import limits
 from exactattn.checker import Rejected
 from exactattn.checker.reader import read_certificate
 from exactattn.equivalence.deciding import same_function
 from exactattn.errors import Undecided
 from exactattn.formats.model_data import model_from_data
 from exactattn.formats.sources import load
-from exactattn.numbers.balls import Ball
-from exactattn.numbers.scalars import log2, scientific, to_fmpq, to_fraction
+from exactattn.models import AnyModel, Model
+from exactattn.models.canonical import merged_heads
+from exactattn.numbers.balls import ZERO, Ball
+from exactattn.numbers.matrices import exact
+from exactattn.numbers.scalars import Scale, log2, scientific, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Query
 from exactattn.oracle import Oracle
 from exactattn.recovery.options import Options
@@ -23,6 +29,22 @@ def _ball(interval: list[str]) -> Ball:
 
 def _query(rows: list[dict[str, str]]) -> Query:
     return [{int(i): x for i, text in row.items() if (x := to_fmpq(to_fraction(text)))} for row in rows]
+
+
+def _within(target: AnyModel, claimed: AnyModel, radius: fmpq) -> bool:
+    """Whether the target is one head whose entries, at the claimed scale, are within the radius."""
+    if not (isinstance(target, Model) and isinstance(claimed, Model)):
+        return False
+    heads, ours = list(merged_heads(target).values()) or target.heads[:1], claimed.heads[0]
+    # Scales that differ by an irrational factor are compared far more finely than the radius.
+    ratio = Scale(heads[0].scale.signed_square / ours.scale.signed_square).approximate(limits.BITS)
+    differences = [
+        heads[0].score.exact() * ratio - ours.score.exact(),
+        exact(heads[0].u) * ratio - exact(ours.u),
+        heads[0].value.exact() - ours.value.exact(),
+        exact(target.c) - exact(claimed.c),
+    ]
+    return len(heads) == 1 and all(abs(x) <= radius for part in differences for x in part.entries())
 
 
 def _replay_queries(certificate: dict[str, Any], against: Any, given: dict[str, Any]) -> str:
@@ -56,9 +78,17 @@ def _replay_queries(certificate: dict[str, Any], against: Any, given: dict[str, 
                 f"the target's answers are too coarse to confirm transcript[{index}]; "
                 "give it with the --answers and --tolerance that made the certificate"
             )
-    if target.model and is_exact and not same_function(target.model, claimed):
-        raise Rejected("the target gives these answers but is not this model, so it breaks an assumption")
-    return f"Asked again, the target agrees with all {oracle.queries:,} recorded answers."
+    if target.model is None:
+        return (
+            f"Asked again, the target is consistent with all {oracle.queries:,} recorded answers, as far as "
+            "its own precision shows. Whether it meets the assumptions, queries cannot show."
+        )
+    radius = ZERO if is_exact else to_fmpq(to_fraction(certificate["claim"]["radius"]))
+    if not (same_function(target.model, claimed) or (radius and _within(target.model, claimed, radius))):
+        raise Rejected("the target's parameters are not as claimed, so it breaks an assumption of the claim")
+    return (
+        f"Asked again, the target meets all {oracle.queries:,} recorded answers, and the claim holds of it."
+    )
 
 
 def replay(data: bytes, against: Any, options: dict[str, Any]) -> str:

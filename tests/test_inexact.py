@@ -1,5 +1,6 @@
 """Floats, noise within a tolerance, and labels."""
 
+import json
 import re
 from fractions import Fraction
 
@@ -135,6 +136,24 @@ def test_worst_case_noise_never_breaks_the_bound(seed, size, norm, bias):
         head = result.model.heads[0]
         for found, truth in ((head.W, W), (head.v, v), (head.u, u), (result.model.c, c)):
             assert abs(found - truth).max() <= result.error_bound
+
+
+def test_against_a_file_the_claim_itself_must_hold():
+    head = {"W": [[1, 2], [0, 1]], "v": [1, 2]}
+    certificate = ea.certify(head, tolerance="1e-4", max_token_norm=1).certificate
+    assert ea.check(certificate, against=head)
+    assert ea.check(certificate, against={"W": [[2, 4], [0, 2]], "v": [1, 2], "scale": "1/2"})
+    faint = {"heads": [head, {"W": [[0, 0], [0, 0]], "v": ["1e-9", 0]}]}
+    assert "breaks an assumption" in repr(ea.check(certificate, against=faint))
+    # With rank 0 assumed, one-token answers are all the evidence needed; they say nothing of this W.
+    flat = json.loads(bytes(ea.certify(head | {"W": [[0, 0], [0, 0]]}, low_rank=True).certificate))
+    flat |= {
+        "claim": {"status": "enclosed", "radius": "1e-9"},
+        "transcript": flat["transcript"][:2],
+        "queries": 2,
+    }
+    assert ea.check(json.dumps(flat).encode())
+    assert not ea.check(json.dumps(flat).encode(), against=head)
 
 
 def test_too_much_noise_names_a_tolerance_that_works():

@@ -88,10 +88,6 @@ def _exponent(value: arb) -> int:
     return mantissa.bit_length() + exponent
 
 
-def _denominator_bits(problem: Problem) -> int:
-    return max(64, (problem.max_denominator - 1).bit_length())
-
-
 def _working(bits: int, answers: Sequence[fmpq]) -> int:
     """A relative precision at which rounding is far below an absolute 2^-bits."""
     return bits + 4 * _MARGIN + max([0, *(log2(y) for y in answers if y)])
@@ -122,7 +118,7 @@ def _split(oracle: Oracle, problem: Problem, shrink: int) -> _Base:
     a, b = _draw(oracle, problem, shrink)
     # Heads differ by at least 1/Q², and H heads δ apart differ from fewer by about δ^2H. These few
     # queries can afford that worst case; the rest get the precision that the actual heads need.
-    wanted = 2 * problem.heads * (2 * _denominator_bits(problem) + shrink + _MARGIN) + abs(log2(a[0])) + 1024
+    wanted = 2 * problem.heads * (2 * problem.denominator_bits + shrink + _MARGIN) + abs(log2(a[0])) + 1024
     bits = min(wanted, limits.BITS)
     reader, answers = _Reader.open(oracle, problem, a, bits), list[fmpq]()
     for heads in range(problem.heads + 1):
@@ -299,7 +295,7 @@ def _estimate(oracle: Oracle, problem: Problem, balls: Sequence[Ball]) -> Learne
 def learn_by_continuation(oracle: Oracle, problem: Problem) -> Learned:
     """The canonical form in H(d² + d) + 1 queries for H heads; biases add Hd + 1."""
     # Fractions with denominators ≤ Q are 1/Q² apart; the margin keeps irrational entries from passing.
-    goal = 2 * _denominator_bits(problem) + 2 * _MARGIN
+    goal = 2 * problem.denominator_bits + 2 * _MARGIN
     base = _find_base(oracle, problem)
     balls = [base.reader.constant, *(_continue(oracle, problem, base, goal) if base.q else [])]
     fractions = [snap(ball, problem.max_denominator) for ball in balls]
@@ -307,7 +303,7 @@ def learn_by_continuation(oracle: Oracle, problem: Problem) -> Learned:
         return _estimate(oracle, problem, balls)
     entries = np.array([to_fraction(fraction) for fraction in fractions], dtype=object)
     model = _model(problem, oracle.dim, entries)
-    # Huge heads such as (W, v) and (2W, −v) cancel wherever they saturate, also in validation.
+    # Huge heads such as (W, v) and (2W, −v) cancel wherever they saturate, which may be everywhere else.
     bits = 3 * _SHORTEST
     if _misfit(oracle, model, repeated(*_draw(oracle, problem, _SHORTEST), 2), bits) > power_of_two(1 - bits):
         _require_fit(oracle, problem, model, power_of_two(-2 * goal))

@@ -57,7 +57,7 @@ class Meter:
         self.scale_exponent = log2(problem.scale.approximate(8))
         # Two fractions with denominators ≤ Q are 1/Q² apart. Going 40 bits narrower means that an
         # irrational entry is seldom taken for a fraction.
-        denominator_bits = max(64, (problem.max_denominator - 1).bit_length())
+        denominator_bits = problem.denominator_bits
         self.goal = 2 * denominator_bits + 40 + spare_bits
         self._read_values(self.goal + 3 * denominator_bits + 128 if self.sharp else 64)
         self._require_signal()

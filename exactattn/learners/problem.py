@@ -23,6 +23,11 @@ class Problem:
     rank: int | None = None  # of W, at most
     seed: int = 0
 
+    @property
+    def denominator_bits(self) -> int:
+        """log₂ of the bound, but at least 64: a small bound is no reason to look less closely."""
+        return max(64, (self.max_denominator - 1).bit_length())
+
     def rng(self, purpose: str) -> np.random.Generator:
         """A seeded stream of its own for each purpose, so that validation never repeats learning."""
         return np.random.default_rng([self.seed, *purpose.encode()])

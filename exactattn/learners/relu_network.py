@@ -59,7 +59,7 @@ class OneToken:
 
     def __init__(self, oracle: Oracle, problem: Problem) -> None:
         self.oracle, self._rng = oracle, problem.rng("one token")
-        denominator_bits = max(64, (problem.max_denominator - 1).bit_length())
+        denominator_bits = problem.denominator_bits
         self.depth = 2 * denominator_bits + 32  # kinks are told apart down to a distance of 2^-depth
         # An entry of wₖAₖ has a denominator up to Q², and is read from a step as short as 2^-depth.
         self.bits = 4 * denominator_bits + 72 + self.depth

@@ -23,7 +23,7 @@ from exactattn.recovery.setup import Target, open_target
 
 def _validation_bits(problem: Problem) -> int:
     # Finer than the probes, so that a number which merely lies near a fraction is found out.
-    return 2 * max(64, problem.max_denominator.bit_length()) + 384
+    return 2 * problem.denominator_bits + 384
 
 
 def _validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> tuple[str, str]:
