@@ -86,9 +86,7 @@ def _read(certificate: dict[str, Any], work: Work) -> Recovery:
         place = f"transcript[{index}]"
         X = tokens(fields(entry, place, "input answer")["input"], place, dim, work)
         answer = interval(entry["answer"], place, work)
-        form = (
-            model if len(X[-1]) > 2 * inner_size else merged
-        )  # on a dense token, K and Q are quicker than W
+        form = model if len(X[-1]) > 2 * inner_size else merged  # K and Q are quicker on a dense token
         transcript.append(Exchange(index, X, answer, compare(form, X, 0, answer, work)))
     return Recovery(head, model.c[0], bias, rank, pivot, signs, transcript)
 

@@ -1,5 +1,6 @@
 """What every command shares: clean output, progress, and exits without a traceback."""
 
+import gc
 import io
 import json
 import os
@@ -88,6 +89,7 @@ def run(app: typer.Typer) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal cannot show σ, but should not crash
             stream.reconfigure(errors="replace")
+    gc.set_threshold(200_000)  # a transcript is millions of small objects, and none is in a cycle
     interrupted = False
 
     def interrupt(*_: object) -> None:
