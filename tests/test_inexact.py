@@ -164,6 +164,12 @@ def test_too_much_noise_names_a_tolerance_that_works():
     assert ea.certify(noisy(f, enough), dim=4, tolerance=enough, max_token_norm=1).status == "enclosed"
 
 
+def test_a_bound_that_says_nothing_comes_with_advice():
+    result = ea.certify({"W": [["1/10"]], "v": [1]}, tolerance="1/100", max_token_norm=1)
+    assert result.error_bound > 0.1
+    assert "A tolerance of about" in result.statements[-1]
+
+
 def test_long_tokens_defeat_rounding():
     W, v = gaussian(4)
     result = ea.certify(lambda X: round(reference.numpy_function(W, v)(X), 2), dim=4, tolerance="0.005")

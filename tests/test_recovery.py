@@ -127,6 +127,10 @@ def test_other_targets_get_no_model(data, status):
     assert (result.status, result.model, result.certificate, bool(result)) == (status, None, None, False)
 
 
+def test_hard_attention_is_a_mismatch():
+    assert ea.certify(lambda X, bits: max(row[0] for row in X), dim=2, answers="exact").status == "mismatch"
+
+
 def test_every_call_is_counted_and_the_budget_holds():
     calls, f = [], reference.exact_function(HEAD)
 

@@ -82,7 +82,8 @@ class Pairing:
         if not self.complete:
             heads = "1 head" if self.counts[0] == 1 else f"{self.counts[0]} heads"
             return f"{heads} against {self.counts[1]}, once equal heads are merged."
-        limit = rtol**2 + power_of_two(-2 * _SCALE_BITS + 16)
+        inexact = any(side.head.scale.rational is None for pair in self.pairs for side in pair)
+        limit = rtol**2 + inexact * power_of_two(16 - 2 * _SCALE_BITS)
         bad = {
             name: [(a, b) for a, b in self.pairs if _distance(getattr(a, name), getattr(b, name)) > limit]
             for name in "Wuv"
@@ -90,11 +91,7 @@ class Pairing:
         faulty = sorted({a.index for pairs in bad.values() for a, _ in pairs})
         where = "" if len(faulty) == len(self.pairs) else f" (left head {', '.join(map(str, faulty))})"
         if not faulty:
-            return (
-                "Only c differs."
-                if self.c_distance > limit
-                else "Matched heads differ by just over the tolerance."
-            )
+            return "Only c differs." if self.c_distance > limit else "Matched heads differ only slightly."
         if not bad["v"]:
             return f"Values match; {_score_fault(bad['W'], limit)}{where}."
         if not bad["W"] and not bad["u"]:

@@ -12,6 +12,7 @@ from typing import Any
 from flint import fmpq
 from mpmath import libmp
 
+from exactattn import limits
 from exactattn.errors import Mismatch, NotIdentifiable, Undecided
 from exactattn.learners.plan import Plan, attention_weight, probe
 from exactattn.learners.problem import Learned, Problem
@@ -97,15 +98,15 @@ class Meter:
         if not self.oracle.tolerance:
             return Undecided("rounding in the answers hides the attention weights; use a wider format")
         enough = scientific(to_fraction(self.oracle.tolerance / (64 * noise)), 1)
+        longer = "" if self.oracle.max_token_norm is None else ", or a larger --max-token-norm"
         return Undecided(
-            f"the noise hides the attention weights; a tolerance of about {enough} or less should do, "
-            "or a larger --max-token-norm"
+            f"the noise hides the attention weights; a tolerance of about {enough} or less should do{longer}"
         )
 
     def logits(self, pairs: Sequence[Pair], bits: int = 64, *, pilot: bool = False) -> list[Ball | None]:
         """scale·aᵀ(Wb + u) for each pair as it stands, or None where the weight is saturated."""
         if self.sharp and bits + 8 > self.value_bits:
-            self._read_values(2 * bits)
+            self._read_values(max(bits + 8, min(2 * bits, limits.BITS - 1024)))
         if (format := self.oracle.format) is not None:
             pairs = [(a, b) if a.keys().isdisjoint(b) else self._as_held(a, b, format) for a, b in pairs]
         elif self.oracle.tolerance:
@@ -158,7 +159,7 @@ class Meter:
         """aᵀWb, or aᵀu for an empty b. Saturated probes are asked again, shorter."""
         found: dict[int, Ball] = {}
         waiting, drop = list(range(len(pairs))), 0
-        for attempt in range(10):
+        for attempt in range(9):
             alpha, beta = self._lengths(drop, bias_only)
             bits = 64
             if self.sharp:

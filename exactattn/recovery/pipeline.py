@@ -1,5 +1,6 @@
 """target → oracle → learner → validation → certificate → checker."""
 
+from fractions import Fraction
 from typing import Any
 
 from exactattn.errors import InputError, Mismatch, NotIdentifiable, Undecided
@@ -50,11 +51,23 @@ def _premise(target: Target, oracle: Oracle) -> list[str]:
     """What must hold of the answers for the claim to be about the target."""
     if oracle.tolerance:
         rounding = ", plus eight roundings of its format" if oracle.format else ""
-        tolerance = scientific(to_fraction(oracle.tolerance), 6)
+        tolerance = scientific(to_fraction(oracle.tolerance), 6, up=True)
         return [f"Assumed: every answer is within {tolerance} of the true value{rounding}."]
-    return (
-        [] if target.model else ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
-    )
+    if target.model:
+        return []
+    return ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
+
+
+def _advice(oracle: Oracle, learned: Learned, radius: Fraction) -> list[str]:
+    """For a bound too wide to tell W from zero: it shrinks in proportion to the tolerance."""
+    if not oracle.tolerance or (largest := abs(learned.model.heads[0].W).max()) >= radius:
+        return []
+    goal = (largest or radius) / 10
+    enough = scientific(to_fraction(oracle.tolerance) * goal / radius, 1)
+    return [
+        "The bound is wider than every entry of W. "
+        f"A tolerance of about {enough} would bring it down to {scientific(goal, 1)}."
+    ]
 
 
 def _class_of(target: Target) -> str:
@@ -101,6 +114,7 @@ def _run(target: Target, method: Method, options: Options) -> Recovery:
         proof.status,
         "Proved: " + " ".join(proof.statements),
         *_premise(target, oracle),
+        *_advice(oracle, learned, proof.radius),
         *learned.notes,
         model=learned.model,
         error_bound=0.0 if proof.status == "exact" else float_above(proof.radius),
