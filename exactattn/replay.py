@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
-from exactattn import limits
 from exactattn.checker import Rejected
 from exactattn.checker.reader import read_certificate
 from exactattn.equivalence.deciding import same_function
@@ -15,7 +14,7 @@ from exactattn.models import AnyModel, Model
 from exactattn.models.canonical import merged_heads
 from exactattn.numbers.balls import ZERO, Ball
 from exactattn.numbers.matrices import exact
-from exactattn.numbers.scalars import Scale, log2, scientific, to_fmpq, to_fraction
+from exactattn.numbers.scalars import log2, scientific, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Query
 from exactattn.oracle import Oracle
 from exactattn.recovery.options import Options
@@ -36,15 +35,23 @@ def _within(target: AnyModel, claimed: AnyModel, radius: fmpq) -> bool:
     if not (isinstance(target, Model) and isinstance(claimed, Model)):
         return False
     heads, ours = list(merged_heads(target).values()) or target.heads[:1], claimed.heads[0]
-    # Scales that differ by an irrational factor are compared far more finely than the radius.
-    ratio = Scale(heads[0].scale.signed_square / ours.scale.signed_square).approximate(limits.BITS)
-    differences = [
-        heads[0].score.exact() * ratio - ours.score.exact(),
-        exact(heads[0].u) * ratio - exact(ours.u),
-        heads[0].value.exact() - ours.value.exact(),
-        exact(target.c) - exact(claimed.c),
-    ]
-    return len(heads) == 1 and all(abs(x) <= radius for part in differences for x in part.entries())
+    if len(heads) != 1:
+        return False
+
+    def near(given: fmpq_mat, centre: fmpq_mat, square: fmpq | int = 1) -> bool:
+        # t ↦ t·|t| keeps order, and makes a ratio of scales rational.
+        return all(
+            (y - radius) * abs(y - radius) <= square * x * abs(x) <= (y + radius) * abs(y + radius)
+            for x, y in zip(given.entries(), centre.entries(), strict=True)
+        )
+
+    ratio = to_fmpq(heads[0].scale.signed_square / ours.scale.signed_square)
+    return (
+        near(heads[0].score.exact(), ours.score.exact(), ratio)
+        and near(exact(heads[0].u), exact(ours.u), ratio)
+        and near(heads[0].value.exact(), ours.value.exact())
+        and near(exact(target.c), exact(claimed.c))
+    )
 
 
 def _replay_queries(certificate: dict[str, Any], against: Any, given: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Floats, noise within a tolerance, and labels."""
 
 import json
+import math
 import re
 from fractions import Fraction
 
@@ -154,6 +155,12 @@ def test_against_a_file_the_claim_itself_must_hold():
     }
     assert ea.check(json.dumps(flat).encode())
     assert not ea.check(json.dumps(flat).encode(), against=head)
+    # Either side of the radius 1e-9, by less than any fixed precision would show.
+    below = Fraction(math.isqrt(10**19000 // 2), 10**9509)
+    for scale in ("sqrt(2)", "-sqrt(2)"):
+        for entry, holds in ((below, True), (below + Fraction(1, 10**9509), False)):
+            target = head | {"W": [[0, entry], [0, 0]], "scale": scale}
+            assert bool(ea.check(json.dumps(flat).encode(), against=target)) == holds
 
 
 def test_too_much_noise_names_a_tolerance_that_works():
