@@ -56,10 +56,8 @@ def _within(target: AnyModel, claimed: AnyModel, radius: fmpq) -> bool:
 
 def _replay_queries(certificate: dict[str, Any], against: Any, given: dict[str, Any]) -> str:
     claimed, transcript = model_from_data(certificate["model"]), certificate["transcript"]
-    recorded, is_exact = (
-        [_ball(entry["answer"]) for entry in transcript],
-        certificate["claim"]["status"] == "exact",
-    )
+    recorded = [_ball(entry["answer"]) for entry in transcript]
+    is_exact = certificate["claim"]["status"] == "exact"
     finest = max([64] + [-log2(answer.rad) for answer in recorded if answer.rad])
     defaults: dict[str, Any] = {}
     if names_function(against):  # only f(X, bits) can have given very fine answers
@@ -78,9 +76,8 @@ def _replay_queries(certificate: dict[str, Any], against: Any, given: dict[str, 
         if not fresh.meets(answer):
             mid, gap = (scientific(to_fraction(x), 12) for x in (answer.mid, fresh.mid - answer.mid))
             raise Rejected(f"transcript[{index}]: recorded {mid}, but the target differs by {gap}")
-        if (
-            oracle.format or oracle.tolerance
-        ) and fresh.rad > 2 * answer.rad:  # it would meet almost anything
+        # A blurred answer would meet almost anything.
+        if (oracle.format or oracle.tolerance) and fresh.rad > 2 * answer.rad:
             raise Undecided(
                 f"the target's answers are too coarse to confirm transcript[{index}]; "
                 "give it with the --answers and --tolerance that made the certificate"

@@ -35,9 +35,10 @@ class Score:
         if self.square != other.square or not self.head.score.written_like(other.head.score):
             for start in range(0, self.head.dim, 64):
                 A, B = (score.head.score.exact_rows(slice(start, start + 64)) for score in (self, other))
-                if (self.square != other.square or A != B) and (mine := self._key(A)) != (
-                    theirs := other._key(B)
-                ):
+                if self.square == other.square and A == B:
+                    continue
+                mine, theirs = self._key(A), other._key(B)
+                if mine != theirs:
                     return mine, theirs
         return [], []
 
