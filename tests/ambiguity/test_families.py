@@ -225,3 +225,138 @@ def test_the_command(cli, tmp_path):
 def test_names_are_escaped_in_latex():
     page = ea.identify(lambda X: Symbol(r"\input{x}$%") * Symbol("α_1") * X[0], 1).latex()
     assert r"\input" not in page and not re.search("%.", page) and r"\alpha" in page and page.isascii()
+
+
+def verdict_of(formula, **options):
+    return ea.identify(lambda X: formula(X[0]), 1, length=1, **options).verdict
+
+
+def test_the_base_of_a_logarithm_counts():
+    base = Symbol("base", positive=True)
+
+    def family(X):
+        return a * log(1 + X[0] ** 2, base, evaluate=False)
+
+    assert ea.identify(family, 1).ranks[-1] == 1 and ea.identify(family, 1).parameters == 2
+    assert verdict_of(lambda x: a * log(1 + x**2, 2 + x**2, evaluate=False) + b * log(1 + x**2)) == (
+        "locally-identifiable"
+    )
+
+
+def test_a_subclass_or_a_namesake_is_not_taken_for_a_known_function():
+    class Saturating(sympy.Add):
+        pass
+
+    for node in (type("exp", (exp,), {})(a), Saturating(a, b), sympy.UnevaluatedExpr(a), sympy.atan2(a, b)):
+        with pytest.raises(ea.InputError, match=type(node).__name__):
+            ea.identify(lambda X, node=node: [node, X[0]], 1)
+
+
+@pytest.mark.parametrize("scale", [32**-0.5, -0.1, 1 / np.sqrt(7), np.float32(0.3), 1e-5])
+def test_a_float_does_not_split_what_it_multiplies(scale):
+    def family(X):
+        return (a + 3 * b) * X[0] + exp(scale * (a + 3 * b))
+
+    result = ea.identify(family, 1)
+    assert (result.verdict, result.directions) == ("not-identifiable", ["a → a + t, b → b - t/3"])
+    assert isinstance(exp(0.1), sympy.Float) and isinstance((0.1 * a).args[0], sympy.Float)
+
+
+@pytest.mark.parametrize(
+    "twice",
+    [
+        lambda: 0.1 * a + 0.3 * b,
+        lambda: (1 / 3) * a + b,
+        lambda: sympy.Float(32**-0.5) * (a + 3 * b),  # sympy has rounded this before it can be stopped
+        lambda: a + 3 * b + (1 / 3) * b - b / 3,
+    ],
+)
+def test_no_yes_rests_on_the_last_bits_of_a_float(twice):
+    result = ea.identify(lambda X: (a + 3 * b) * X[0] + exp(twice()), 1)
+    assert (result.verdict, result.ranks[-1]) == ("undecided", 1) and "Rational" in repr(result)
+
+
+def test_floats_leave_a_firm_rank_alone():
+    assert ea.identify(lambda X: catalogue.two_heads(X * 3**-0.25), 3)
+    assert verdict_of(lambda x: (a + b) * x + 1e-30 * b * x**2) == "locally-identifiable"
+
+
+@pytest.mark.parametrize("W", [sympy.MatrixSymbol("W", 2, 2), sympy.IndexedBase("W", (2, 2))])
+def test_a_negative_index_counts_from_the_end(W):
+    result = ea.identify(lambda X: (W[-1, -1] - W[1, 1]) * X[0], 1)
+    assert (result.verdict, result.names, result.ranks[-1]) == ("not-identifiable", ["W[1, 1]"], 0)
+
+
+@pytest.mark.parametrize(
+    "kinked",
+    [
+        sqrt(a**2) + a,
+        sqrt((a - 3) ** 2) - a,
+        exp(log(a**2) / 2) + a,
+        a * (sympy.atan(a) + sympy.atan(1 / a) + sympy.pi / 2),
+    ],
+)
+def test_a_kink_is_refused_whatever_the_seed(kinked):
+    for seed in range(4):
+        with pytest.raises(ea.InputError, match="kink"):
+            verdict_of(lambda x: kinked * x, seed=seed)
+
+
+@pytest.mark.parametrize("offset", [3, 7, 12, 32])
+def test_a_parameter_that_appears_late_is_reported(offset):
+    def family(X):
+        bias = Matrix([Symbol("far") * int(X.rows - 1 - i >= offset) for i in range(X.rows)])
+        return catalogue.mix(X, catalogue.softmax(catalogue.scores_of(X) + bias))
+
+    result = ea.identify(family, 1)
+    assert (result.verdict, result.directions) == ("not-identifiable", ["far → far + t"])
+    assert "at all: far" in repr(result)
+    if offset < 8:
+        assert ea.identify(family, 1, length=offset + 1)
+
+
+@pytest.mark.parametrize("size", [1, 100, 10**6])
+def test_large_tokens_determine_as_much_as_small_ones(size):
+    tokens = (size * np.array([[1, 0], [0, 1], [1, 1], [-1, 2]])).tolist()
+    queries = [[x] for x in tokens[:2]] + [[x, y] for x in tokens for y in tokens if x != y]
+    assert "at least 7 of 9" in repr(ea.identify("position-bias", 2, queries=queries)).splitlines()[0]
+
+
+def test_a_scaling_is_by_a_positive_factor():
+    result = ea.identify("temperature", 1)
+    assert "W_0_0·s, for s > 0" in repr(result) and "{s} > 0" in result.latex()
+
+
+def test_ranks_are_those_of_plain_numerical_differences():
+    x, verdicts = Symbol("x"), set()
+    leaves = st.sampled_from([a * x, b * x, c * x, a + x, b * c, a + 2 * b, x * x, 0.3 * (b + c) * x])
+    unary = st.sampled_from([sympy.tanh, sympy.sin, lambda t: 1 / (1 + exp(t)), lambda t: log(2 + t**2, 3)])
+    terms = st.recursive(
+        leaves,
+        lambda inner: (
+            st.builds(lambda f, t: f(t), unary, inner)
+            | st.builds(lambda f, s, t: f(s, t), st.sampled_from([sympy.Add, sympy.Mul]), inner, inner)
+        ),
+        max_leaves=4,
+    )
+
+    @given(terms, terms)
+    def check(one, other):
+        formula = one + x * other + a * x**3
+        symbols = sorted(formula.free_symbols - {x}, key=str)
+        f, point = sympy.lambdify([x, *symbols], formula, "mpmath"), (0.61, -0.83, 1.19)[: len(symbols)]
+        with mpmath.workdps(40):
+            jacobian = [
+                [
+                    mpmath.diff(f, (t, *point), (0, *order))
+                    for order in np.eye(len(symbols), dtype=int).tolist()
+                ]
+                for t in np.linspace(-1.9, 2.1, 8)
+            ]
+        rank = np.linalg.matrix_rank(np.array(jacobian, dtype=float), rtol=1e-11)
+        result = ea.identify(lambda X: formula.xreplace({x: X[0]}), 1, length=1)
+        assert result.ranks == [rank] and bool(result) == (rank == len(symbols))
+        verdicts.add(result.verdict)
+
+    check()
+    assert {"locally-identifiable", "not-identifiable"} <= verdicts

@@ -9,8 +9,8 @@ import numpy as np
 from exactattn.ambiguity.families.catalogue import FAMILIES
 from exactattn.ambiguity.families.design import Design, Point
 from exactattn.ambiguity.families.identification import FamilyVerdict, Identification
-from exactattn.ambiguity.families.naming import changes
-from exactattn.ambiguity.families.ranks import ranks_at
+from exactattn.ambiguity.families.naming import change_along
+from exactattn.ambiguity.families.points import generic_point
 from exactattn.ambiguity.families.reading import read_family
 from exactattn.ambiguity.families.symmetries import find_symmetries
 from exactattn.errors import InputError, quote
@@ -77,14 +77,9 @@ def identify(
     inputs = None if queries is None else _by_length(queries, dim)
     name, function = _function(family)
     design = Design(read_family(function, dim, inputs or range(1, longest + 1)), dim, inputs)
-    if (theta := design.random_parameters(rng)) is None:
-        raise InputError(
-            "the family is undefined at every point that was tried, with entries from ½ to 3/2 in size; "
-            "look for a division by zero, or a root or logarithm of a negative number"
-        )
-    ranks, names = ranks_at(design, theta, rng), design.family.names
+    (theta, ranks), names = generic_point(design, rng), design.family.names
     symmetries = find_symmetries(design, theta, ranks, rng) if ranks.missing else []
-    verdict: FamilyVerdict = "undecided" if ranks.missing else "locally-identifiable"
+    verdict: FamilyVerdict = "locally-identifiable" if ranks.rank == len(names) else "undecided"
     witness = None
     if symmetries:
         verdict, sides = "not-identifiable", {"left": symmetries[0].left, "right": symmetries[0].right}
@@ -97,6 +92,8 @@ def identify(
         name,
         dim,
         None if inputs is None else sum(map(len, inputs.values())),
-        [changes(symmetry.flow, names) for symmetry in symmetries],
+        [change_along(symmetry.flow, names) for symmetry in symmetries],
         [name for k, name in enumerate(names) if any(direction[k] for direction in ranks.missing)],
+        design.family,
+        ranks.fragile,
     )

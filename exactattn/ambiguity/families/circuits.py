@@ -9,9 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from flint import arb
 
+from exactattn.ambiguity.families.rounded import rounding_error
 from exactattn.numbers.scalars import to_fmpq
 
-Operation = Literal["parameter", "input", "number", "pi", "sum", "product", "power", "function"]
+# A "rounded" number was written as a float, and may stand for one nearby.
+Operation = Literal["parameter", "input", "number", "rounded", "pi", "sum", "product", "power", "function"]
 
 
 class Node(NamedTuple):
@@ -28,9 +30,25 @@ class Circuit:
     outputs: Sequence[int]
     inputs: int
 
+    @property
+    def has_floats(self) -> bool:
+        return any(node.operation == "rounded" for node in self.nodes)
+
+    @property
+    def has_branches(self) -> bool:
+        """Whether a parameter stands under a root, a log or an atan, as in √(a²), which is a or −a."""
+        varies: list[bool] = []
+        for operation, arguments, detail in self.nodes:
+            varies.append(operation == "parameter" or any(varies[k] for k in arguments))
+            is_root = operation == "power" and detail.denominator > 1
+            if varies[-1] and (is_root or (operation == "function" and detail in ("log", "atan"))):
+                return True
+        return False
+
 
 class Arithmetic(NamedTuple):
     number: Callable[[Fraction], Any]
+    rounded: Callable[[Fraction], Any]
     pi: Callable[[], Any]
     apply: Callable[[str, Any], Any]
 
@@ -39,8 +57,13 @@ def _in_numpy(name: str, x: Any) -> Any:
     return np.vectorize(math.erf)(x) if name == "erf" else getattr(np, name.replace("atan", "arctan"))(x)
 
 
-BALLS = Arithmetic(lambda x: arb(to_fmpq(x)), arb.pi, lambda name, x: getattr(x, name)())
-FLOATS = Arithmetic(np.float64, lambda: np.pi, _in_numpy)
+def _ball(x: Fraction) -> arb:
+    return arb(to_fmpq(x))
+
+
+BALLS = Arithmetic(_ball, _ball, arb.pi, lambda name, x: getattr(x, name)())
+WIDE_BALLS = BALLS._replace(rounded=lambda x: arb(to_fmpq(x), to_fmpq(rounding_error(x))))
+FLOATS = Arithmetic(np.float64, np.float64, lambda: np.pi, _in_numpy)
 
 # The functions that a family may use, each with its derivative from the argument x and the value y.
 DERIVATIVES: dict[str, Callable[[Arithmetic, Any, Any], Any]] = {
@@ -73,6 +96,8 @@ def evaluate(circuit: Circuit, arithmetic: Arithmetic, theta: Sequence[Any], x: 
                 values.append((theta if operation == "parameter" else x)[detail])
             case "number":
                 values.append(arithmetic.number(detail))
+            case "rounded":
+                values.append(arithmetic.rounded(detail))
             case "pi":
                 values.append(arithmetic.pi())
             case "sum":

@@ -38,15 +38,20 @@ class Design:
             return iter(self.queries[length])
         return (self.random_input(self.family.circuits[length], rng) for _ in range(count))
 
-    def defined_at(self, theta: Point) -> bool:
-        """On each of the user's queries, or else on some inputs of each length."""
-        if any(sign * x <= 0 for sign, x in zip(self.family.signs, theta, strict=True) if sign):
-            return False
+    def defined_at(self, *members: Point) -> bool:
+        """Whether all are defined on each of the user's queries, or else on some input of each length."""
+        for theta in members:
+            if any(sign * x <= 0 for sign, x in zip(self.family.signs, theta, strict=True) if sign):
+                return False
         rng, enough = np.random.default_rng(0), any if self.queries is None else all
 
         def finite(circuit: Circuit, x: Point) -> bool:
-            values = evaluate(circuit, BALLS, [*map(BALLS.number, theta)], [*map(BALLS.number, x)])
-            return all(value.is_finite() for value in values)
+            entries = [*map(BALLS.number, x)]
+            return all(
+                value.is_finite()
+                for theta in members
+                for value in evaluate(circuit, BALLS, [*map(BALLS.number, theta)], entries)
+            )
 
         with arb_precision(_BITS):
             circuits = self.family.circuits.items()

@@ -23,6 +23,7 @@ class Flow:
     terms: Sequence[tuple[sympy.Expr, fmpq_mat]]
     steps: Sequence[sympy.Expr]
     letters: str  # for the amount, in order of preference
+    positive: bool = False  # the amount is a factor, and must be above 0
 
     def after(self, step: sympy.Expr, theta: Point) -> Point:
         column = fmpq_mat([[to_fmpq(x)] for x in (*theta, Fraction(1))])
@@ -57,7 +58,7 @@ def _scaling(field: Field, rates: list[fmpq]) -> Flow | None:
             )
         terms.append((AMOUNT ** int((rate / unit).p), projector))
     steps = [sympy.Integer(2), sympy.Rational(9, 8)]
-    return Flow(terms, steps, "srλ") if max(map(abs, rates)) <= _MOST_WEIGHT * unit else None
+    return Flow(terms, steps, "srλ", positive=True) if max(map(abs, rates)) <= _MOST_WEIGHT * unit else None
 
 
 def flow_of(field: Field) -> Flow | None:

@@ -6,19 +6,19 @@ from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
-import sympy
 
 from exactattn.ambiguity.families import naming
+from exactattn.ambiguity.families.reading import Family
 from exactattn.display import latex
 from exactattn.display.blocks import Block, Grid
 from exactattn.display.report import Report, Shown, grid
-from exactattn.errors import counted
+from exactattn.errors import counted, listed
+from exactattn.keywords import keyword
 from exactattn.numbers.matrices import Array
 from exactattn.numbers.scalars import to_fmpq
 
 FamilyVerdict = Literal["locally-identifiable", "not-identifiable", "undecided"]
 Values = Mapping[str, Fraction]
-Change = Sequence[tuple[sympy.Symbol, sympy.Expr]]
 
 _SHOWN = 12  # names in a list
 
@@ -42,8 +42,10 @@ class Identification(Shown):
     _family: str
     _dim: int
     _queries: int | None  # the number of the user's own
-    _changes: Sequence[Change]
+    _changes: Sequence[naming.Change]
     _involved: Sequence[str]  # the parameters that move in some missing direction
+    _read: Family
+    _fragile: bool  # more rank depends on the last bits of floats
 
     def __bool__(self) -> bool:
         return self.verdict == "locally-identifiable"
@@ -55,7 +57,7 @@ class Identification(Shown):
     @property
     def directions(self) -> list[str]:
         """Independent changes of the parameters that leave the outputs alone, each confirmed on a pair."""
-        return [naming.changes_text(change) for change in self._changes]
+        return [str(change) for change in self._changes]
 
     @property
     def _inputs(self) -> str:
@@ -65,6 +67,27 @@ class Identification(Shown):
 
     @property
     def statements(self) -> list[str]:
+        return [*self._grounds(), *self._on_floats(), self._on_other_lengths()]
+
+    def _on_floats(self) -> list[str]:
+        if not self._fragile:
+            return []
+        return [
+            "The rank would be higher with each float at its exact value, but that may be due to their "
+            "rounding. Write the numbers that you mean, such as Rational(1, 10) or 1/sqrt(32)."
+        ]
+
+    def _on_other_lengths(self) -> str:
+        if not (late := self._read.late):
+            lengths = listed([str(length) for length in self._read.lengths_read])
+            return f"The parameters are those that appear in inputs of {lengths} tokens."
+        longest = max(late.values())
+        return (
+            f"Not in the formulas of these inputs at all: {_listed(list(late))}. Inputs of up to {longest} "
+            f"tokens have them, so try {keyword('length', longest)}."
+        )
+
+    def _grounds(self) -> list[str]:
         missing = self.parameters - self.ranks[-1]
         if not missing:
             return [
@@ -83,7 +106,7 @@ class Identification(Shown):
                 f"Proved symbolically: the two parameter sets give the same outputs on {self._inputs}, "
                 "wherever both are defined. Each change above was proved on such a pair."
             )
-        if unexplained := missing - len(self._changes):
+        if (unexplained := missing - len(self._changes)) and self._involved:
             sentences.append(
                 f"{counted(unexplained, 'direction')} may be undetermined, but no shift, shear, scaling "
                 "or turn with rational entries was proved there. "
@@ -117,12 +140,14 @@ class Identification(Shown):
             f"The family {self._family} at width {self._dim} has {self.parameters} parameters: "
             f"{_listed(list(naming.arrays(self.names)))}.",
             Grid(
-                "ranks", [["tokens, at most", *lengths], ["determined", *map(str, self.ranks)]], header=True
+                "ranks",
+                [["tokens, at most", *lengths], ["determined, at least", *map(str, self.ranks)]],
+                header=True,
             ),
         ]
         if self.witness is not None:
             blocks.append("These changes leave the outputs as they are:")
-            blocks += [f"{k}. {text}" for k, text in enumerate(self.directions, 1)]
+            blocks += [f"{k}. {change.in_full()}" for k, change in enumerate(self._changes, 1)]
             left, right = (self._arrays(self.witness[side]) for side in ("left", "right"))
             changed = {label: x for label, x in right.items() if not np.array_equal(x, left[label])}
             for lead, arrays in (
@@ -130,7 +155,7 @@ class Identification(Shown):
                 ("Right, where it differs:", changed),
             ):
                 blocks += [lead, *(grid(label, x.T if x.shape[1] == 1 else x) for label, x in arrays.items())]
-        least = "at least " if self.verdict == "undecided" else ""
+        least = "" if self else "at least "
         determined = f"{least}{self.ranks[-1]} of {self.parameters} parameters"
         title = f"{self.verdict}: {self._inputs} determine {determined}"
         return Report(title, [*blocks, *self.statements])
@@ -160,12 +185,9 @@ class Identification(Shown):
         for label, array in left.items():
             name, (one, other) = naming.latex_name(label), map(_latex_array, (array, right[label]))
             lines.append(f"{name} &= {one} & {name}' &= {name if one == other else other}")
-        change = ", ".join(
-            rf"${naming.latex_formula(x)} \mapsto {naming.latex_formula(y)}$" for x, y in self._changes[0]
-        )
         claim = (
             f"Then $f$ is not identifiable from {self._inputs}: the two parameter sets below give the "
-            f"same outputs on them, wherever both are defined. They are related by {change}."
+            f"same outputs on them, wherever both are defined. They are related by {self._changes[0].latex()}."
         )
         return latex.proposition(claim, assumptions, lines, "Proved by exact symbolic computation.")
 

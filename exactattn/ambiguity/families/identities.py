@@ -142,7 +142,7 @@ class Prover:
                     values.append(_constant(theta[detail]))
                 case "input":
                     values.append(self._named(("input", detail), {}) if x is None else _constant(x[detail]))
-                case "number":
+                case "number" | "rounded":
                     values.append(_constant(detail))
                 case "pi":
                     values.append(self._named("pi", {}))

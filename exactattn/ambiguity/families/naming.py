@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, count, product
 
 import sympy
@@ -42,8 +43,26 @@ def arrays(names: Sequence[str]) -> dict[str, list[list[int]]]:
     return result
 
 
-def changes(flow: Flow, names: Sequence[str]) -> list[tuple[sympy.Symbol, sympy.Expr]]:
-    """What moves, and where to. A matrix whose entries all change alike is named once."""
+@dataclass(frozen=True)
+class Change:
+    """What moves, and where to."""
+
+    moves: Sequence[tuple[sympy.Symbol, sympy.Expr]]
+    factor: str | None  # the letter of a scaling, which must be positive
+
+    def __str__(self) -> str:
+        return ", ".join(f"{x} → {y}".replace("**", "^").replace("*", "·") for x, y in self.moves)
+
+    def in_full(self) -> str:
+        return f"{self}, for {self.factor} > 0" if self.factor else str(self)
+
+    def latex(self) -> str:
+        moves = ", ".join(rf"${latex_formula(x)} \mapsto {latex_formula(y)}$" for x, y in self.moves)
+        return f"{moves}, for ${latex_name(self.factor)} > 0$" if self.factor else moves
+
+
+def change_along(flow: Flow, names: Sequence[str]) -> Change:
+    """A matrix whose entries all change alike is named once."""
     taken = {*names, *arrays(names)}
     letter = next(x for x in chain(flow.letters, (f"t{k}" for k in count())) if x not in taken)
     symbols = [sympy.Symbol(name) for name in names]
@@ -53,13 +72,7 @@ def changes(flow: Flow, names: Sequence[str]) -> list[tuple[sympy.Symbol, sympy.
         members, whole = [k for row in rows for k in row], sympy.Symbol(label)
         alike = {formulas[k].xreplace({symbols[k]: whole}) for k in members}
         moves += [(whole, *alike)] if len(alike) == 1 else [(symbols[k], formulas[k]) for k in members]
-    return [(symbol, formula) for symbol, formula in moves if symbol != formula]
-
-
-def changes_text(moves: Sequence[tuple[sympy.Symbol, sympy.Expr]]) -> str:
-    return ", ".join(
-        f"{symbol} → {formula}".replace("**", "^").replace("*", "·") for symbol, formula in moves
-    )
+    return Change([(x, y) for x, y in moves if x != y], letter if flow.positive else None)
 
 
 def latex_name(name: str) -> str:

@@ -1,13 +1,14 @@
 """The rank of the Jacobian in the parameters, proved from below by elimination in Arb."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
-from exactattn.ambiguity.families.circuits import BALLS, evaluate, gradient
+from exactattn.ambiguity.families.circuits import BALLS, WIDE_BALLS, Arithmetic, Circuit, evaluate, gradient
 from exactattn.ambiguity.families.design import Design, Point
 from exactattn.numbers.balls import arb_precision, to_grid
 from exactattn.numbers.scalars import to_fraction
@@ -21,6 +22,25 @@ _KEPT_BITS = 256  # of a direction's entries
 class Ranks:
     by_length: list[int]  # for inputs of at most 1, 2, … tokens
     missing: list[list[Fraction]]  # nearly a basis of the directions that no row sees, in echelon form
+    fragile: bool  # the rank is higher for the floats' exact values than could be shown for all near them
+
+    @property
+    def rank(self) -> int:
+        return self.by_length[-1]
+
+
+class _Output(NamedTuple):
+    """One row of the Jacobian belongs to a mix of the outputs on one input."""
+
+    circuit: Circuit
+    x: Point
+    weights: Sequence[int]
+
+    def gradient(self, arithmetic: Arithmetic, theta: Sequence[arb]) -> list[arb] | None:
+        """None where the family or a derivative is undefined."""
+        values = evaluate(self.circuit, arithmetic, theta, [*map(arithmetic.number, self.x)])
+        row = gradient(self.circuit, arithmetic, values, self.weights, len(theta))
+        return row if all(entry.is_finite() for entry in (*values, *row)) else None
 
 
 class _Echelon:
@@ -55,32 +75,46 @@ def _less(row: list[arb], known: list[arb], pivot: int) -> list[arb]:
     return [x - factor * y for x, y in zip(row, known, strict=True)]
 
 
-def _rows(design: Design, theta: list[arb], length: int, rng: np.random.Generator) -> Iterator[list[arb]]:
-    """Gradients of each output on the user's queries, or of random mixes of the outputs on random inputs."""
-    circuit, size = design.family.circuits[length], len(theta)
-    outputs = len(circuit.outputs)
-    for x in design.inputs(length, rng, 4 * (size + _PATIENCE)):
-        values = evaluate(circuit, BALLS, theta, [*map(BALLS.number, x)])
-        if all(value.is_finite() for value in values):
-            mixes = (
-                rng.integers(1, 2**30, (1, outputs)) if design.queries is None else np.eye(outputs, dtype=int)
-            )
-            for weights in mixes.tolist():
-                row = gradient(circuit, BALLS, values, weights, size)
-                if all(entry.is_finite() for entry in row):
-                    yield row
+def _outputs(design: Design, length: int, rng: np.random.Generator) -> Iterator[_Output]:
+    """Each output on the user's queries, or random mixes of the outputs on random inputs."""
+    circuit = design.family.circuits[length]
+    count = len(circuit.outputs)
+    for x in design.inputs(length, rng, 4 * (len(design.family.names) + _PATIENCE)):
+        mixes = rng.integers(1, 2**30, (1, count)) if design.queries is None else np.eye(count, dtype=int)
+        yield from (_Output(circuit, x, weights) for weights in mixes.tolist())
+
+
+def _rank_despite_rounding(outputs: Sequence[_Output], pivots: Sequence[int], theta: Sequence[arb]) -> int:
+    """How many of these rows stay independent when each float is any number that it may stand for."""
+    rows = [output.gradient(WIDE_BALLS, theta) or [arb.nan()] * len(theta) for output in outputs]
+    for rank in range(len(rows), 0, -1):
+        minor = arb_mat([[row[k] for k in pivots[:rank]] for row in rows[:rank]])
+        # Beside an approximate inverse the minor is near I, where elimination hardly widens the balls.
+        determinant = (minor.mid().inv(nonstop=True).mid() * minor).det()
+        if determinant.is_finite() and not determinant.contains(0):
+            return rank
+    return 0
 
 
 def ranks_at(design: Design, theta: Point, rng: np.random.Generator) -> Ranks:
     """Each rank is a proved lower bound at these parameters. That it is no higher is only likely."""
-    echelon, size, ranks = _Echelon(), len(theta), []
+    echelon, size, ranks, independent = _Echelon(), len(theta), [], []
     with arb_precision(_BITS + _BITS_PER_PARAMETER * size):
         balls = [*map(BALLS.number, theta)]
         for length in range(1, design.length + 1):
             idle = 0
-            for row in _rows(design, balls, length, rng) if length in design.family.circuits else ():
-                idle = 0 if echelon.add(row) else idle + 1
-                if len(echelon.rows) == size or (idle == _PATIENCE and design.queries is None):
+            for output in _outputs(design, length, rng) if length in design.family.circuits else ():
+                if (row := output.gradient(BALLS, balls)) is None:
+                    continue
+                if echelon.add(row):
+                    independent.append(output)
+                    idle = 0
+                else:
+                    idle += 1
+                if len(independent) == size or (idle == _PATIENCE and design.queries is None):
                     break
-            ranks.append(len(echelon.rows))
-        return Ranks(ranks, echelon.missing(size))
+            ranks.append(len(independent))
+        firm = len(independent)
+        if any(circuit.has_floats for circuit in design.family.circuits.values()):
+            firm = _rank_despite_rounding(independent, list(echelon.rows), balls)
+        return Ranks([min(rank, firm) for rank in ranks], echelon.missing(size), firm < len(independent))

@@ -1,20 +1,22 @@
-"""Calling a family on symbols, and turning what it returns into circuits."""
+"""Calling a family on symbols, to find its formulas and its parameters."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import sympy
-from sympy.matrices.expressions.matexpr import MatrixElement
 
-from exactattn.ambiguity.families.circuits import DERIVATIVES, Circuit, Node, Operation
+from exactattn.ambiguity.families.circuits import Circuit
+from exactattn.ambiguity.families.rounded import floats_kept_apart
+from exactattn.ambiguity.families.translation import parameter_of, translate
 from exactattn.errors import InputError, quote
-from exactattn.numbers.scalars import to_fraction
 
-MOST_PARAMETERS, MOST_NODES, MOST_POWER = 200, 50_000, 1_000
-# On one token a softmax cancels its scores, so a family is always read this far to find its parameters.
-_LEAST_LENGTH = 3
+MOST_PARAMETERS = 200
+# A parameter may appear only in longer inputs than were asked about: on one token a softmax cancels its
+# scores, and a far offset needs that many tokens. So these lengths are read too, for their parameters.
+_ALWAYS, _FURTHER = (1, 2, 3), (4, 5, 6, 8, 16, 32, 64)
+_MOST_PARTS = 400  # a formula as large as this is the last to be read, since sympy is slow to build it
+_MOST_ARRIVALS = 4  # lengths that bring parameters; a table of positions would go on for ever
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,25 @@ class Family:
     names: Sequence[str]  # of the parameters
     signs: Sequence[int]  # ±1 for a symbol that was declared to have that sign, and otherwise 0
     circuits: Mapping[int, Circuit]  # by length
+    late: Mapping[str, int]  # the parameters that are in none of the circuits, and a length that has each
+    lengths_read: Sequence[int]
+
+
+def _tokens(length: int, dim: int) -> sympy.Matrix:
+    return sympy.Matrix(length, dim, lambda i, j: sympy.Dummy(f"x_{i}_{j}", real=True))
+
+
+def _numbers(length: int, dim: int) -> sympy.Matrix:
+    """Tokens on which no parameter drops out by chance. sympy is far quicker on them than on symbols."""
+    return sympy.Matrix(length, dim, lambda i, j: sympy.Rational(sympy.sieve[10 + i * dim + j], 10_007))
 
 
 def _formulas(function: Callable[..., Any], X: sympy.Matrix) -> list[Any]:
     try:
-        returned = function(X.copy())
-        if isinstance(returned, sympy.MatrixExpr):
-            returned = returned.as_explicit()
+        with floats_kept_apart():
+            returned = function(X.copy())
+            if isinstance(returned, sympy.MatrixExpr):
+                returned = returned.as_explicit()
     except (Exception, SystemExit) as error:
         shape = f"{X.rows}×{X.cols} sympy Matrix"
         raise InputError(
@@ -43,106 +57,63 @@ def _formulas(function: Callable[..., Any], X: sympy.Matrix) -> list[Any]:
     return formulas
 
 
-def _is_parameter(x: Any) -> bool:
-    if isinstance(x, MatrixElement):
-        return isinstance(x.parent, sympy.MatrixSymbol) and bool(x.i.is_Integer and x.j.is_Integer)
-    return isinstance(x, sympy.Symbol) or (
-        isinstance(x, sympy.Indexed) and all(k.is_Integer for k in x.indices)
-    )
+def _parameters_in(formulas: Iterable[Any]) -> tuple[set[Any], int]:
+    """The parameters, whatever functions they stand in, and the number of distinct parts."""
+    found, seen, waiting = set(), set(), list(formulas)
+    while waiting:
+        if (x := waiting.pop()) not in seen:
+            seen.add(x)
+            if (parameter := parameter_of(x)) is not None:
+                found.add(parameter)
+            else:
+                waiting += x.args
+    return found, sum(not x.is_Number for x in seen)
 
 
-def _not_analytic(x: Any) -> InputError:
-    mend = "; a softmax needs no maximum subtracted here" if isinstance(x, sympy.Max) else ""
-    return InputError(
-        f"the family uses {quote(x.func.__name__ if x.args else x)}, and must be real and analytic: it "
-        f"may use sums, products, quotients, powers, {', '.join(DERIVATIVES)}{mend}"
-    )
-
-
-class _Compiler:
-    """Lists the distinct parts of some formulas, the inner ones first."""
-
-    def __init__(self, X: sympy.Matrix) -> None:
-        self.inputs = {symbol: k for k, symbol in enumerate(X)}
-        self.nodes: list[Node] = []
-        self._places: dict[Any, int] = {}
-
-    def add(self, x: Any) -> int:
-        if x not in self._places:
-            self.nodes.append(self._node(x))
-            self._places[x] = len(self.nodes) - 1
-            if len(self.nodes) > MOST_NODES:
-                raise InputError(f"the family's formulas have over {MOST_NODES:,} parts; use a smaller size")
-        return self._places[x]
-
-    def _node(self, x: Any) -> Node:
-        if x in self.inputs:
-            return Node("input", detail=self.inputs[x])
-        if _is_parameter(x):
-            return Node("parameter", detail=x)  # numbered once all are known
-        if x.is_Rational or x.is_Float:
-            exact = sympy.Rational(x)
-            return Node("number", detail=Fraction(int(exact.p), int(exact.q)))
-        if x is sympy.pi:
-            return Node("pi")
-        if x is sympy.E:
-            return Node("function", (self.add(sympy.S.One),), "exp")
-        if x.is_Pow:
-            return self._power(*x.args)
-        if x.is_Add or x.is_Mul:
-            operation: Operation = "sum" if x.is_Add else "product"
-            return Node(operation, tuple(map(self.add, x.args)))
-        if x.func.__name__ in DERIVATIVES and x.func is getattr(sympy, x.func.__name__):
-            return Node("function", (self.add(x.args[0]),), x.func.__name__)
-        raise _not_analytic(x)
-
-    def _power(self, base: Any, exponent: Any) -> Node:
-        if not (exponent.is_Rational or exponent.is_Float):
-            product = sympy.Mul(exponent, sympy.log(base, evaluate=False), evaluate=False)
-            return Node("function", (self.add(product),), "exp")
-        power = to_fraction(str(sympy.Rational(exponent)))
-        if abs(power) > MOST_POWER:
-            raise InputError(f"the family has a power past {MOST_POWER:,}; use a smaller one")
-        return Node("power", (self.add(base),), power)
+def _look_further(
+    function: Callable[..., Any], dim: int, known: set[Any], asked: Iterable[int]
+) -> tuple[dict[Any, int], list[int]]:
+    """The parameters of other lengths, each with the first that has it; and the lengths that were read."""
+    late: dict[Any, int] = {}
+    read, parts = list(asked), 0
+    for length in (n for n in _ALWAYS + _FURTHER if n not in read):
+        if length > _FURTHER[0] and (parts > _MOST_PARTS or len(set(late.values())) >= _MOST_ARRIVALS):
+            break
+        try:
+            found, parts = _parameters_in(_formulas(function, _numbers(length, dim)))
+        except InputError:  # it need not work at lengths that were not asked about
+            continue
+        late = dict.fromkeys(found - known, length) | late
+        read.append(length)
+    return late, sorted(read)
 
 
 def _sign(symbol: Any) -> int:
-    if symbol.is_integer or symbol.is_real is False or symbol.is_zero or symbol.is_irrational:
+    if (
+        symbol.is_real is False
+        or not symbol.is_commutative
+        or any(getattr(symbol, f"is_{kind}") for kind in ("algebraic", "irrational", "transcendental"))
+    ):
         raise InputError(f"the parameter {quote(str(symbol))} must range over an interval; declare it real")
-    return 1 if symbol.is_nonnegative else -1 if symbol.is_nonpositive else 0
+    return 1 if symbol.is_extended_nonnegative else -1 if symbol.is_extended_nonpositive else 0
 
 
-def _compile(function: Callable[..., Any], dim: int, length: int) -> Circuit:
-    X = sympy.Matrix(length, dim, lambda i, j: sympy.Dummy(f"x_{i}_{j}", real=True))
-    compiler = _Compiler(X)
-    try:
-        outputs = [compiler.add(formula) for formula in _formulas(function, X)]
-    except RecursionError:
-        raise InputError("the family's formulas are nested too deeply; use a smaller size") from None
-    return Circuit(compiler.nodes, outputs, len(X))
+def _require_few(parameters: set[Any]) -> None:
+    if len(parameters) > MOST_PARAMETERS:
+        raise InputError(f"the family has over {MOST_PARAMETERS} parameters; use a smaller width")
 
 
 def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) -> Family:
     """Raises InputError unless the family is analytic, has parameters, and is within the limits."""
     circuits: dict[int, Circuit] = {}
     found: set[Any] = set()
-
-    def read(length: int) -> Circuit:
-        circuit = _compile(function, dim, length)
-        found.update(node.detail for node in circuit.nodes if node.operation == "parameter")
-        return circuit
-
     for length in sorted(lengths):
-        circuits[length] = read(length)
-        if len(found) > MOST_PARAMETERS:
-            break
-    for length in sorted(set(range(1, _LEAST_LENGTH + 1)) - circuits.keys()):
-        try:
-            read(length)
-        except InputError:  # it need not work at lengths that were not asked about
-            continue
-    if len(found) > MOST_PARAMETERS:
-        raise InputError(f"the family has over {MOST_PARAMETERS} parameters; use a smaller width")
+        X = _tokens(length, dim)
+        circuits[length] = translate(_formulas(function, X), X)
+        found.update(node.detail for node in circuits[length].nodes if node.operation == "parameter")
+        _require_few(found)
+    late, lengths_read = _look_further(function, dim, found, circuits)
+    _require_few(found := found | late.keys())
     if not found:
         raise InputError("the family has no parameters; use sympy symbols for them")
     symbols = sorted(found, key=str)
@@ -159,4 +130,10 @@ def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) 
         ]
         return Circuit(nodes, circuit.outputs, circuit.inputs)
 
-    return Family(names, [*map(_sign, symbols)], {length: numbered(x) for length, x in circuits.items()})
+    return Family(
+        names,
+        [*map(_sign, symbols)],
+        {length: numbered(x) for length, x in circuits.items()},
+        {str(symbol): late[symbol] for symbol in symbols if symbol in late},
+        lengths_read,
+    )

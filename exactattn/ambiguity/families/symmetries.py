@@ -46,7 +46,7 @@ def _seem_equal(design: Design, left: Point, right: Point) -> bool:
 
 def proved_equal(design: Design, left: Point, right: Point) -> bool:
     """Whether both are in the family, and are proved to agree on the design's inputs where defined."""
-    if not (design.defined_at(left) and design.defined_at(right)):
+    if not design.defined_at(left, right):
         return False
     try:
         for length, circuit in design.family.circuits.items():
