@@ -70,6 +70,14 @@ def _permuted(solver: Z3, left: Heads, right: Heads) -> Any:
     )
 
 
+def _cancels(solver: Z3, side: Heads) -> Any:
+    """Two or more heads have one W, and the v of all that have it add up to zero."""
+    return solver.any(
+        solver.all([same_W(solver, one, other), is_zero(solver, _merged(solver, side, one))])
+        for one, other in itertools.combinations(side, 2)
+    )
+
+
 def witness_rules(solver: Z3, request: Request, left: Heads, right: Heads) -> list[Any]:
     """All that the request asks, except its rank and orthogonality, which are not linear."""
     sides = [right] if request.given else [left, right]
@@ -85,14 +93,14 @@ def witness_rules(solver: Z3, request: Request, left: Heads, right: Heads) -> li
         rules.append(z3.Not(_agree(solver, left, right, None)))
 
     if request.kind == "silent":
-        rules.append(solver.any(is_zero(solver, head.v) for head in right))
+        rules.append(solver.any(is_zero(solver, head.v) for head in (*left, *right)))
     elif not (request.kind == "permutation" and request.given):
         rules += [z3.Not(is_zero(solver, head.v)) for head in chosen]
     if request.orthogonal:
         rules += [attends(solver, head) for head in chosen]
 
     if request.kind == "cancelling":
-        rules.append(solver.any(is_zero(solver, _merged(solver, right, head)) for head in right))
+        rules.append(solver.any([_cancels(solver, left), _cancels(solver, right)]))
     if request.distinct or request.orthogonal:
         rules += [z3.Not(same_W(solver, *two)) for side in sides for two in itertools.combinations(side, 2)]
     if request.bound is not None:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -77,13 +78,15 @@ def free_pairs(solver: Z3, request: Request) -> Iterator[Pair | None]:
             table[0] = _averaging_head(request.dim)
         bound = request.bound or DEFAULT_BOUND
         puzzle = _puzzle(request, size=request.dim, labels=list(table), bound=bound, grid=grid, first=first)
+        if request.kind == "cancelling" and request.twin_heads <= min(2, request.heads - 1):
+            puzzle = replace(puzzle, shown_left=True)  # the right side has no room for such heads
         # With too few W to go round, z3 would be left with a pigeonhole problem.
         if len(table) >= 2 * most_heads or not request.distinct:
             yield from itertools.islice(_pairs(solver, request, table, puzzle), _PAIRS_PER_GRID * 2**step)
 
 
 def _twins_among(
-    solver: Z3, request: Request, rows: Side, known: dict[int, Head], first: list[int]
+    solver: Z3, request: Request, rows: Side, known: dict[int, Head], first: list[int], shown_left: bool
 ) -> Iterator[Pair | None]:
     """Twins whose W are among the known ones or new, and not zero if they are new."""
 
@@ -105,7 +108,7 @@ def _twins_among(
         puzzle = _puzzle(
             request, size=size, labels=open_labels, bound=request.bound, grid=None, first=first, given=rows
         )
-        for pair in _pairs(solver, request, table, puzzle):
+        for pair in _pairs(solver, request, table, replace(puzzle, shown_left=shown_left)):
             found = True
             yield pair
         if not found:
@@ -113,25 +116,26 @@ def _twins_among(
 
 
 def twins(solver: Z3, request: Request, given: Model) -> Iterator[Pair | None]:
-    labels, known = label_heads(given.heads)
+    """The search is complete: a twin's W is one of the model's, the opposite of one, zero, or new.
+
+    New W are interchangeable, so those that are drawn stand for all, and the v range over the reals.
+    """
+    labels, known = label_heads(given.heads, request.allows)
     rows = [Row(n, tuple(fractions(h.value.exact()).flat)) for n, h in zip(labels, given.heads, strict=True)]
     size, found = given.dim * given.outputs, False
-    first, tables = _first_coordinates(rows, size), [known]
-    # On two tokens a pair with ±W is a head with W = 0, so another number of heads may need one.
-    may_add_zero = request.length == 2 and request.twin_heads != request.heads
-    if may_add_zero and 0 not in known:
-        tables.append(known | {0: _averaging_head(request.dim)})
-    for table in tables:
-        for pair in _twins_among(solver, request, rows, table, first):
+    first = _first_coordinates(rows, size)
+    # A zero W makes a dull twin, and so does a left side that is all that shows the kind. Both come last.
+    tables = [known] if 0 in known else [known, known | {0: _averaging_head(request.dim)}]
+    sides = [False, True] if request.kind in ("silent", "cancelling") else [False]
+    for shown_left, table in itertools.product(sides, tables):
+        for pair in _twins_among(solver, request, rows, table, first, shown_left):
             found = True
             yield pair
     # Unsat over the reals is final, unless a bound makes the coordinates that were left out matter.
     if not found and (request.bound is None or len(first) == size):
-        no_zero = "" if may_add_zero else ", adds no zero W"
         later = f", and differs only past length {request.length}" if request.length else ""
         raise NoWitness(
             f"no witness exists: z3 shows that no twin of kind '{request.kind}' has "
             f"{counted(request.twin_heads, 'head')}, meets the options with the model's scores as "
-            f"written{no_zero}{later}. "
-            f"{grounds(request.length)}"
+            f"written{later}. {grounds(request.length)}"
         )

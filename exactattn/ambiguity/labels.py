@@ -1,6 +1,6 @@
 """The score functions behind the labels of a witness search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -15,16 +15,21 @@ def negated(head: Head) -> Head:
     return Head.of(-head.score, head.value)
 
 
-def label_heads(heads: Sequence[Head]) -> tuple[list[int], dict[int, Head]]:
-    """Each head's signed label, and a head for every label and its opposite. Zero scores have label 0."""
+def label_heads(heads: Sequence[Head], allows: Callable[[Head], bool]) -> tuple[list[int], dict[int, Head]]:
+    """Each head's signed label, and a head for every label and its opposite. Zero scores have label 0.
+
+    Where one score is written in several ways, the table has one that is allowed, if any is.
+    """
     count, labels = len(heads), [0] * len(heads)
-    groups = group([head.score for head in heads] + [-head.score for head in heads])
+    signed = [*heads, *map(negated, heads)]
+    groups = group([head.score for head in signed])
     # Sorted scores and their opposites are symmetric about zero, so position in the order gives the sign.
     table = {}
     for position, members in enumerate(groups):
         offset = 2 * position - len(groups) + 1
         label = (abs(offset) + 1) // 2 * (1 if offset > 0 else -1)
-        table[label] = heads[members[0]] if members[0] < count else negated(heads[members[0] - count])
+        *others, last = (signed[index] for index in members)
+        table[label] = next(filter(allows, others), last)
         for index in members:
             if index < count:
                 labels[index] = label

@@ -61,9 +61,9 @@ def _contradiction(request: Request) -> str | None:
         return f"{keyword('distinct' if request.distinct else 'orthogonal')} forbids what {kind} asks for"
     if request.kind == "permutation" and request.heads != request.twin_heads:
         return f"{kind} takes as many heads on each side"
-    if request.twin_heads == 1 and request.kind in ("permutation", "cancelling"):
+    if request.heads == request.twin_heads == 1 and request.kind in ("permutation", "cancelling"):
         return f"{kind} takes at least two heads"
-    if request.kind == "cancelling" and not given and (request.heads, request.twin_heads) == (1, 2):
+    if request.kind == "cancelling" and not given and {request.heads, request.twin_heads} == {1, 2}:
         return "two heads that cancel give 0, and one head with v ≠ 0 does not"
     return None
 

@@ -38,6 +38,7 @@ class Puzzle:
     grid: int | None  # entries are multiples of 1/grid; None allows any real
     first: Sequence[int]  # the coordinates of the first solve
     given: Side | None = None
+    shown_left: bool = False  # the silent or cancelling heads are on the left, and not on the right
 
 
 def share(solver: Z3, side: Side, label: int, k: int) -> Any:
@@ -88,8 +89,8 @@ def _silent(solver: Z3, head: Row) -> Any:
 
 
 def _cancels(solver: Z3, side: Side, label: int) -> Any:
-    used = solver.any(head.label == label for head in side)
-    return solver.all([used, *(share(solver, side, label, k) == 0 for k in range(len(side[0].v)))])
+    members = z3.Sum(solver.number(0), *(z3.If(head.label == label, 1, 0, solver.context) for head in side))
+    return solver.all([members >= 2, *(share(solver, side, label, k) == 0 for k in range(len(side[0].v)))])
 
 
 def witness_rules(solver: Z3, puzzle: Puzzle, left: Side, right: Side) -> list[Any]:
@@ -106,13 +107,14 @@ def witness_rules(solver: Z3, puzzle: Puzzle, left: Side, right: Side) -> list[A
     else:
         rules.append(z3.Not(solver.all(balances(solver, left, right, labels, None))))
 
+    showing = left if puzzle.shown_left else right
     if puzzle.kind == "silent":
-        rules.append(solver.any(_silent(solver, head) for head in right))
+        rules.append(solver.any(_silent(solver, head) for head in showing))
     elif not (puzzle.kind == "permutation" and puzzle.given):
         rules += [z3.Not(_silent(solver, head)) for side in chosen for head in side]
 
     if puzzle.kind == "cancelling":
-        rules.append(solver.any(_cancels(solver, right, n) for n in puzzle.labels))
+        rules.append(solver.any(_cancels(solver, showing, n) for n in labels))
     if puzzle.distinct:
         for side in chosen:
             rules += [one.label != other.label for i, one in enumerate(side) for other in side[:i]]

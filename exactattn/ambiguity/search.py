@@ -131,7 +131,8 @@ def _fill(solver: Z3, puzzle: Puzzle, left: Side, right: Side, k: int) -> list[F
     labels = sorted({head.label for head in column})
     rules = unknowns.rules + balances(solver, new_left, new_right, labels, puzzle.length)
     if puzzle.kind == "cancelling":
-        rules += [share(solver, new_right, n, 0) == 0 for n in _cancelled_labels(right)]
+        for old, new in ((left, new_left), (right, new_right)):
+            rules += [share(solver, new, n, 0) == 0 for n in _cancelled_labels(old)]
     model = solver.solve(rules, unknowns.wishes)
     return None if model is None else [solver.value(model, head.v[0]) for head in column]
 
