@@ -42,7 +42,8 @@ def _refactorings(solver: Z3, model: Model, bound: Fraction | None) -> Iterator[
         new = np.vstack([G.T @ old[:r], inverse @ old[r:]])
         rules.append(z3.Or([x != y for x, y in zip(new.flat, old.flat, strict=True)]))
         rules += [] if bound is None else [z3.Abs(x) <= solver.number(bound) for x in new.flat]
-        while (found := solver.solve(rules, [G[0, -1] != 0])) is not None:
+        wishes = [G[0, -1] != 0, G[0, -1] * grid == int(solver.rng.choice([-2, -1, 1, 2]))]
+        while (found := solver.solve(rules, wishes)) is not None:
             rules.append(z3.Or([x != found.eval(x, model_completion=True) for x in G.flat]))
             rows = np.array([[solver.value(found, x) for x in row] for row in new], dtype=object)
             K_new, Q_new = np.vstack([rows[:r], K[r:]]), np.vstack([rows[r:], Q[r:]])

@@ -237,7 +237,9 @@ def test_the_base_of_a_logarithm_counts():
     def family(X):
         return a * log(1 + X[0] ** 2, base, evaluate=False)
 
-    assert ea.identify(family, 1).ranks[-1] == 1 and ea.identify(family, 1).parameters == 2
+    for seed in range(6):
+        result = ea.identify(family, 1, seed=seed)
+        assert result.directions == ["a → a·s, base → base^s"] and gap(family, result.witness, 1, 1) < 1e-30
     assert verdict_of(lambda x: a * log(1 + x**2, 2 + x**2, evaluate=False) + b * log(1 + x**2)) == (
         "locally-identifiable"
     )

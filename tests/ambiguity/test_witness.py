@@ -187,3 +187,8 @@ def test_nothing_is_drawn_once_time_has_run_out(monkeypatch):
 def test_a_masked_model_has_a_twin_at_its_last_token():
     found = ea.witness(of=ea.Head(W=[[1, 0], [0, 2]], v=[1, 0], mask="causal"), length=2, twin_heads=2)
     assert ea.check(found.certificate)
+
+
+def test_the_seed_chooses_among_the_factors_of_a_given_model():
+    given = {"K": [[1, 2], [0, 1]], "Q": [[3, 1], [1, 1]], "v": [2, 6]}
+    assert len({bytes(ea.witness(of=given, kind="factors", seed=seed).certificate) for seed in range(6)}) > 1

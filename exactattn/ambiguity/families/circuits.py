@@ -35,6 +35,12 @@ class Circuit:
         return any(node.operation == "rounded" for node in self.nodes)
 
     @property
+    def logged(self) -> set[int]:
+        """The parameters whose logarithm is taken, as for the base of a logarithm or of a power."""
+        inner = (self.nodes[node.arguments[0]] for node in self.nodes if node.detail == "log")
+        return {node.detail for node in inner if node.operation == "parameter"}
+
+    @property
     def has_branches(self) -> bool:
         """Whether a parameter stands under a root, a log or an atan, as in √(a²), which is a or −a."""
         varies: list[bool] = []

@@ -107,9 +107,12 @@ def _block_fields(points: Floats, jacobians: Sequence[Floats], members: list[int
 
 
 def affine_fields(
-    design: Design, theta: Point, missing: Sequence[Point], rng: np.random.Generator
+    design: Design, theta: Point, missing: Sequence[Point], logged: list[int], rng: np.random.Generator
 ) -> list[Field]:
-    """Fields that seem to leave the outputs alone, the sparsest first."""
+    """Fields that seem to leave the outputs alone, the sparsest first.
+
+    They act on the logarithms of the `logged` parameters, and on the others themselves.
+    """
     size = len(theta)
     groups = [(m, n) for m, n in blocks(missing) if n < len(m) and n * (size + 1) <= _MOST_UNKNOWNS]
     if not groups:
@@ -118,6 +121,9 @@ def affine_fields(
     found = []
     with np.errstate(all="ignore"):
         jacobians = [_jacobian(design, point, rng) for point in points]
+        for point, jacobian in zip(points, jacobians, strict=True):
+            jacobian[:, logged] *= point[logged]
+            point[logged] = np.log(point[logged])
         for members, count in groups:
             for A in _block_fields(
                 np.column_stack([points, np.ones(len(points))]), jacobians, members, count

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import sympy
 from flint import fmpq, fmpq_mat, fmpq_poly
 
 from exactattn.ambiguity.families.design import Point
 from exactattn.ambiguity.families.fields import Field
-from exactattn.numbers.scalars import to_fmpq, to_fraction
+from exactattn.numbers.scalars import to_fraction
 
 AMOUNT = sympy.Dummy()  # how far to go
 _MOST_WEIGHT = 64  # of a scaling; more is a sign of a wrong guess
@@ -24,25 +23,26 @@ class Flow:
     steps: Sequence[sympy.Expr]
     letters: str  # for the amount, in order of preference
     positive: bool = False  # the amount is a factor, and must be above 0
+    logged: Sequence[int] = ()  # it moves the logarithms of these parameters
 
-    def after(self, step: sympy.Expr, theta: Point) -> Point:
-        column = fmpq_mat([[to_fmpq(x)] for x in (*theta, Fraction(1))])
-        moved = fmpq_mat(column.nrows(), 1)
-        for factor, matrix in self.terms:
-            moved += matrix * column * to_fmpq(to_fraction(str(factor.subs(AMOUNT, step))))
-        return [to_fraction(x) for x in moved.entries()[:-1]]
+    def after(self, step: sympy.Expr, theta: Point) -> Point | None:
+        """None if some parameter becomes irrational."""
+        moved = [x.xreplace({AMOUNT: step}) for x in self.formulas([sympy.Rational(x) for x in theta])]
+        return [to_fraction(str(x)) for x in moved] if all(x.is_Rational for x in moved) else None
 
-    def formulas(self, symbols: Sequence[sympy.Symbol]) -> list[sympy.Expr]:
+    def formulas(self, parameters: Sequence[sympy.Expr]) -> list[sympy.Expr]:
         """What each parameter becomes."""
+        coordinates = [sympy.log(x) if i in self.logged else x for i, x in enumerate(parameters)]
 
         def row(matrix: fmpq_mat, i: int) -> sympy.Expr:
-            pairs = [(matrix[i, j], symbol) for j, symbol in enumerate([*symbols, 1])]
-            return sympy.Add(*(sympy.Rational(int(x.p), int(x.q)) * symbol for x, symbol in pairs if x))
+            pairs = [(matrix[i, j], coordinate) for j, coordinate in enumerate([*coordinates, 1])]
+            return sympy.Add(*(sympy.Rational(int(x.p), int(x.q)) * term for x, term in pairs if x))
 
-        return [
+        moved = [
             sympy.Add(*(factor * row(matrix, i) for factor, matrix in self.terms))
-            for i in range(len(symbols))
+            for i in range(len(parameters))
         ]
+        return [sympy.exp(x).rewrite(sympy.Pow) if i in self.logged else x for i, x in enumerate(moved)]
 
 
 def _scaling(field: Field, rates: list[fmpq]) -> Flow | None:

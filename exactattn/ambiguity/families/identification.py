@@ -187,7 +187,8 @@ class Identification(Shown):
             lines.append(f"{name} &= {one} & {name}' &= {name if one == other else other}")
         claim = (
             f"Then $f$ is not identifiable from {self._inputs}: the two parameter sets below give the "
-            f"same outputs on them, wherever both are defined. They are related by {self._changes[0].latex()}."
+            f"same outputs on them, wherever both are defined. "
+            f"They are related by {self._changes[0].latex()}."
         )
         return latex.proposition(claim, assumptions, lines, "Proved by exact symbolic computation.")
 

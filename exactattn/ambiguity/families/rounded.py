@@ -46,7 +46,7 @@ def rounding_error(value: Fraction) -> Fraction:
     bits = abs(value.numerator).bit_length()
     if bits <= _SHORT_BITS or (value.denominator == 1 and bits <= 53):
         return Fraction(0)
-    return abs(value) / 2 ** ((24 if bits <= 24 else 53) - _SPARE_BITS)
+    return abs(value) / (1 << ((24 if bits <= 24 else 53) - _SPARE_BITS))
 
 
 @contextmanager

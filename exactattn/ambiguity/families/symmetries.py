@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from fractions import Fraction
-from itertools import chain
+from dataclasses import dataclass, replace
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 
 from exactattn.ambiguity.families.circuits import BALLS, evaluate
 from exactattn.ambiguity.families.design import Design, Point
@@ -16,10 +13,11 @@ from exactattn.ambiguity.families.flows import Flow, flow_of
 from exactattn.ambiguity.families.identities import GaveUp, Prover
 from exactattn.ambiguity.families.ranks import Ranks
 from exactattn.numbers.balls import arb_precision
-from exactattn.numbers.scalars import to_fmpq
+from exactattn.numbers.matrices import Floats, floats, fractions
 
 _PLAIN_STEPS = 8  # a witness has eighths as entries, which are easy to read
 _BITS = 256
+_DEPENDENT = 1e-10  # a singular value of directions of length 1
 
 
 @dataclass(frozen=True)
@@ -59,30 +57,42 @@ def proved_equal(design: Design, left: Point, right: Point) -> bool:
     return True
 
 
-def _confirmed(design: Design, field: Field, left: Point) -> Symmetry | None:
+def _confirmed(design: Design, field: Field, logged: list[int], left: Point) -> Symmetry | None:
     if (flow := flow_of(field)) is not None:
+        flow = replace(flow, logged=logged)
         for step in flow.steps:
-            right = flow.after(step, left)
+            right = flow.after(step, left) or left
             if right != left and _seem_equal(design, left, right) and proved_equal(design, left, right):
                 return Symmetry(flow, left, right)
     return None
 
 
+def _direction(field: Field, logged: list[int], theta: Point) -> Floats:
+    """Of length 1, in which the field moves the parameters at theta."""
+    coordinates, stretch = floats([*theta, 1]), np.ones(len(theta) + 1)
+    stretch[logged], coordinates[logged] = coordinates[logged], np.log(coordinates[logged])
+    direction = stretch * (floats(fractions(field)) @ coordinates)
+    return floats(direction / (np.linalg.norm(direction) or 1))
+
+
 def find_symmetries(design: Design, theta: Point, ranks: Ranks, rng: np.random.Generator) -> list[Symmetry]:
     """As many as can be found whose directions at theta are independent, up to the number that is missing."""
 
-    def fitted() -> Iterator[Field]:  # only if shifts do not suffice
-        with suppress(np.linalg.LinAlgError, OverflowError):  # the family is beyond float64
-            yield from affine_fields(design, theta, ranks.missing, rng)
+    def guesses() -> Iterator[tuple[Field, list[int]]]:
+        """Fields, each with the parameters on whose logarithms it acts. The cheap ones come first."""
+        yield from ((field, []) for field in shifts(ranks.missing))
+        under_log = sorted(set().union(*(circuit.logged for circuit in design.family.circuits.values())))
+        for logged in [[], under_log] if under_log else [[]]:
+            with suppress(np.linalg.LinAlgError, OverflowError):  # the family is beyond float64
+                yield from ((x, logged) for x in affine_fields(design, theta, ranks.missing, logged, rng))
 
     left = design.random_parameters(rng, _PLAIN_STEPS) or theta
-    column = fmpq_mat([[to_fmpq(x)] for x in (*theta, Fraction(1))])
     found: list[Symmetry] = []
-    directions: list[list[fmpq]] = []
-    for field in chain(shifts(ranks.missing), fitted()):
-        direction = (field * column).entries()
-        is_new = fmpq_mat([*directions, direction]).rank() > len(directions)
-        if is_new and (symmetry := _confirmed(design, field, left)) is not None:
+    directions: list[Floats] = []
+    for field, logged in guesses():
+        direction = _direction(field, logged, theta)
+        is_new = np.linalg.matrix_rank([*directions, direction], tol=_DEPENDENT) > len(directions)
+        if is_new and (symmetry := _confirmed(design, field, logged, left)) is not None:
             found.append(symmetry)
             directions.append(direction)
             if len(found) == len(ranks.missing):
