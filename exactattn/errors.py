@@ -36,6 +36,10 @@ class TargetFailure(InputError):
     """The user's function raised an error on a query."""
 
 
+class Overflow(TargetFailure):
+    """The target's arithmetic overflowed on a query, as exp does in a softmax that is written naively."""
+
+
 class Undecided(ExactAttnError):
     """Budget, precision or solver time ran out: neither a yes nor a no."""
 

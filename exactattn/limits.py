@@ -4,6 +4,7 @@ DIGITS = 10_000  # of one integer
 EXPONENT = 1_000  # of a decimal
 WIDTH = 4_096  # any axis of a matrix
 HEADS = 1_024
+CERTIFIED_HEADS = 512  # H heads are told apart on inputs of 2H tokens, and a certificate holds 1,024
 WINDOW = 2**24  # tokens
 SEPARATING_TOKENS = 2**16  # of an input that `equiv` looks for
 JSON_BYTES = 128 * 2**20

@@ -101,6 +101,9 @@ class Journal:
                 raise InputError(
                     f"{self.name}: has the format {quote(found)}, not {FORMAT}; upgrade exactattn"
                 )
+            self._earlier_rows = [
+                row for (row,) in self._store.execute("SELECT rowid FROM answers ORDER BY 1")
+            ]
             # A commit then costs one write, and survives the death of the process.
             self._store.execute("PRAGMA journal_mode = WAL")
             self._store.execute("PRAGMA synchronous = NORMAL")
@@ -152,8 +155,8 @@ class Journal:
         with self._reporting(), self._transaction():
             self._store.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", rows)
 
-    def latest(self, count: int, dim: int, exact: bool) -> list[tuple[Request, Answer]]:
-        """The requests that were answered last, with their answers."""
+    def earlier(self, count: int | None, dim: int, exact: bool) -> Iterator[tuple[Request, Answer]]:
+        """Requests of earlier runs, with their answers: all, or `count` from the last back to the first."""
 
         def request(packed: bytes) -> Request:
             data = zlib.decompressobj().decompress(packed, _MOST_INPUT_BYTES)
@@ -163,8 +166,10 @@ class Journal:
             query = [{range(dim).index(int(i)): _fraction(entry) for i, entry in x.items()} for x in tokens]
             return ExactRequest(query, int(bits))
 
-        with self._reporting():
-            rows = self._store.execute(
-                "SELECT input, answer FROM answers ORDER BY rowid DESC LIMIT ?", (count,)
-            )
-            return [(request(packed), _read_answer(text, exact)) for packed, text in rows]
+        rows = self._earlier_rows
+        for place in np.linspace(len(rows) - 1, 0, min(count or len(rows), len(rows))).round().astype(int):
+            with self._reporting():
+                question = "SELECT input, answer FROM answers WHERE rowid = ?"
+                packed, text = self._store.execute(question, (rows[place],)).fetchone()
+                exchange = request(packed), _read_answer(text, exact)
+            yield exchange

@@ -19,6 +19,7 @@ _BITS = 64
 _SHRINKINGS = (0, -3)  # log₂ of the sizes tried, since hard attention can hide a position
 _ROUNDINGS = 64  # of the largest answer; reordering a sum moves it by a few
 _LEAST_SHARE = 1e-6  # of the largest answer, since heads that cancel magnify their rounding
+_BEYOND_NOISE = 16  # times the gap between two answers to one query
 _NOT_LEARNED = "No learner here learns that, but `equiv` can test the target against weights that you have."
 
 
@@ -38,26 +39,26 @@ def _answers(oracle: Oracle, tokens: list[Token], orders: list[list[int]]) -> Fl
     return np.array([[float(ball.mid)] for ball in balls])
 
 
-def _differ(oracle: Oracle, answers: Floats, least_share: float) -> list[bool]:
-    """For each answer after the first, whether it differs from the first beyond rounding."""
-    share = max(least_share, _ROUNDINGS * oracle.format.eps if oracle.format else 0)
-    allowed = share * abs(answers).max() + 2 * float(oracle.tolerance) + 2.0 ** (1 - _BITS)
-    return [bool(gap > allowed) for gap in abs(answers[1:] - answers[0]).max(axis=1)]
-
-
 def _finding(oracle: Oracle, tokens: list[Token], length: int, least_share: float) -> str | None:
     half = (length - 1) // 2
     early, late, last = [0] * half, [1] * (length - 1 - half), [2]
     query = early + late + last
-    answers = _answers(oracle, tokens, [query, query, late + early + last, [1] * half + late + last])
-    noisy, ordered, sees_first = _differ(oracle, answers, least_share)
-    if noisy or not ordered:
+    # The repeat comes last, so that whatever drifts with time has moved it at least as far as the others.
+    answers = _answers(oracle, tokens, [query, late + early + last, [1] * half + late + last, query])
+    reordered, replaced, repeated = abs(answers[1:] - answers[0]).max(axis=1)
+    share = max(least_share, _ROUNDINGS * oracle.format.eps if oracle.format else 0)
+    allowed = share * abs(answers).max() + 2 * float(oracle.tolerance) + 2.0 ** (1 - _BITS)
+    if repeated > allowed:
+        return f"The target gave two answers to one query, {repeated:.1e} apart: it is noisy, or it drifts."
+    if reordered <= allowed + _BEYOND_NOISE * repeated:
         return None
-    if not sees_first:
-        return f"The target ignores the first {half} of {length} tokens, as under a window mask."
+    if replaced <= allowed:
+        return (
+            f"The target ignores the first {half} of {length} tokens, as under a window mask. {_NOT_LEARNED}"
+        )
     return (
         f"The answer to {length} tokens depends on the order of those before the last, as with rotary "
-        "positions, a position bias or a window."
+        f"positions, a position bias or a window. {_NOT_LEARNED}"
     )
 
 
@@ -73,5 +74,5 @@ def position_notes(
     with suppress(Undecided, TargetFailure):  # the run's own reason stands, with or without this one
         for shrinking, length in trials:
             if finding := _finding(oracle, list(_tokens(oracle, problem, shrinking)), length, least_share):
-                return [f"{finding} {_NOT_LEARNED}"]
+                return [finding]
     return []

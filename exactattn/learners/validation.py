@@ -1,12 +1,14 @@
 """Comparing a learned model with its target on fresh queries."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from exactattn.errors import Mismatch, Undecided
-from exactattn.learners.fresh import ask_fresh, fresh_queries, is_coarse, validate_each
+from exactattn.learners.fresh import ask_fresh, fresh_queries, is_coarse
+from exactattn.learners.lengths import as_long_as_it_goes
 from exactattn.learners.problem import Learned, Problem
 from exactattn.models import AnyModel, Transformer
 from exactattn.models.evaluate import exact_evaluator, float_evaluator
@@ -21,6 +23,8 @@ _LABEL_DISTANCE = 1e-5  # relative; far above what bisection leaves, and far bel
 # For 16-bit answers. On Gaussian heads in bfloat16, the typical misfit stayed within 1.3 times what rounding
 # and the learner's own noise predict, and below 0.05 of the values; a second head mostly gave more.
 _SPREAD, _MOST_TYPICAL = 2, 0.05
+_NARROW_WITH_BIASES = 4  # at this width none of 150 random pairs of heads passed for one, and at 3 two did
+_SATURATING = 16  # a score
 _SHORT = 9  # tokens; longer sums gather more rounding than is predicted
 
 
@@ -32,7 +36,7 @@ def validation_bits(problem: Problem) -> int:
 def confirm_exact(oracle: Oracle, problem: Problem, model: AnyModel, bits: int) -> None:
     """Raise Mismatch unless the model's rigorous outputs meet the target's on fresh queries."""
     evaluate = exact_evaluator(model, sparse=False)
-    for query, answer in ask_fresh(oracle, fresh_queries(oracle, problem, model.heads), bits):
+    for query, answer in ask_fresh(oracle, problem, model.heads, bits):
         if not answer.meets(evaluate(query, 8 - log2(answer.rad) if answer.rad else bits)):
             raise Mismatch(f"the learned model is wrong on a fresh input of length {len(query)}")
 
@@ -45,9 +49,10 @@ class Fit(NamedTuple):
 
 
 class _Residual(NamedTuple):
-    """One fresh answer beside the model's output. All but `length` are relative to the values."""
+    """One fresh answer beside the model's output. Its errors are relative to the values."""
 
     length: int
+    saturated: bool
     misfit: float
     rounding: float  # of one operation, or the tolerance
     slopes: Floats  # for each head, the norm of the output's gradient in scale·W
@@ -71,11 +76,25 @@ def _slopes(model: AnyModel, X: Floats) -> Floats:
     return floats(slopes)
 
 
+def _value_columns(model: AnyModel) -> list[Floats]:
+    """For each head, a column for each term that it adds to the output."""
+    readout = floats(model.w) if isinstance(model, Transformer) else 1
+    return [head.value.floats() * readout for head in model.heads]
+
+
+def _drift(model: AnyModel, X: Floats, scores: Sequence[Floats], shift: float) -> float:
+    """How far the output can move if each score moves by `shift`. It is little where one token wins."""
+    drift = 0.0
+    for columns, score in zip(_value_columns(model), scores, strict=True):
+        values, winner = X @ columns, int(score.argmax())
+        most_weights = np.exp(np.minimum(score - score[winner] + 2 * shift, 0))
+        drift += 2 * float((most_weights @ abs(values - values[winner])).sum())
+    return drift
+
+
 def _size(model: AnyModel, X: Floats) -> float:
     """The size of the terms that an output sums, by which its rounding goes."""
-    values = np.concatenate([head.value.floats() for head in model.heads], axis=1)
-    if isinstance(model, Transformer):
-        values = values * floats(model.w)
+    values = np.concatenate(_value_columns(model), axis=1)
     terms = np.hypot.reduce(X[:, :, None] * values, axis=1, initial=0)
     return float(np.maximum(terms, abs(X @ values)).max(axis=0).sum())
 
@@ -88,8 +107,17 @@ def _residual(oracle: Oracle, learned: Learned, query: Query, answer: Ball) -> _
     norms = np.linalg.norm(X, axis=1)
     # noise^0.55 is far above the rounding of a sound implementation, and far below a wrong class. A long
     # sum may lose a rounding at every term.
-    share = noise**0.55 + len(X) * eps / 4 + 4 * learned.score_error * norms.max() * norms[-1]
-    allowed = size * share + 8 * eps * offset + 2 * float(answer.rad)
+    allowed = size * (noise**0.55 + len(X) * eps / 4) + 8 * eps * offset + 2 * float(answer.rad)
+    scores = [head.score.of_floats(X[None])[0] for head in model.heads]
+    largest, shift = (
+        max(abs(score).max() for score in scores),
+        4 * learned.score_error * norms.max() * norms[-1],
+    )
+    if saturated := bool(largest > _SATURATING):
+        shift += largest * noise**0.55  # for the rounding of the scores, and for an error in u
+        allowed += min(size * shift, _drift(model, X, scores, shift))
+    else:
+        allowed += size * shift
     misfit = abs(float(answer.mid) - float(float_evaluator(model)(X[None])[0]))
     if not math.isfinite(misfit + allowed):
         raise Undecided("the estimate overflows float64 on a fresh input; rescale the target")
@@ -99,7 +127,7 @@ def _residual(oracle: Oracle, learned: Learned, query: Query, answer: Ball) -> _
             f"where rounding explains {allowed:.2g}"
         )
     unit = size + offset or 1
-    return _Residual(len(X), misfit / unit, noise, _slopes(model, X) / unit)
+    return _Residual(len(X), saturated, misfit / unit, noise, _slopes(model, X) / unit)
 
 
 def _require_typical(residuals: list[_Residual], score_error: float) -> None:
@@ -113,12 +141,22 @@ def _require_typical(residuals: list[_Residual], score_error: float) -> None:
         )
 
 
+def _require_telling(oracle: Oracle, problem: Problem) -> None:
+    """In these cases, up to one random sum of two heads in ten fits one head as well as one head does."""
+    is_bfloat16 = oracle.format is not None and oracle.format.name == "bfloat16"
+    if oracle.black_box and is_bfloat16 and oracle.dim <= (_NARROW_WITH_BIASES if problem.bias else 1):
+        case = f"at width {oracle.dim}{' with biases' * problem.bias}"
+        raise Undecided(f"{case}, bfloat16 answers cannot tell one head from two; use a wider format")
+
+
 def confirm_estimate(oracle: Oracle, problem: Problem, learned: Learned) -> Fit:
     """Raises Mismatch if rounding cannot explain the misfits on fresh queries."""
-    queries = fresh_queries(oracle, problem, learned.model.heads, learned.score_error)
-    residuals = [_residual(oracle, learned, *exchange) for exchange in ask_fresh(oracle, queries, 64)]
+    exchanges = ask_fresh(oracle, problem, learned.model.heads, 64, learned.score_error)
+    every = [_residual(oracle, learned, *exchange) for exchange in exchanges]
+    residuals = [r for r in every if not r.saturated] or every  # the others say little of W
     if is_coarse(oracle) and not oracle.tolerance:
         _require_typical([r for r in residuals if r.length <= _SHORT], learned.score_error)
+        _require_telling(oracle, problem)
     # An error E in scale·W moves an output by about ‖E‖/d times its slope. One rounding could hide more.
     misfits = math.hypot(*(r.misfit + r.rounding for r in residuals))
     faintest = float(np.hypot.reduce([r.slopes for r in residuals]).min())
@@ -153,5 +191,6 @@ def confirm_labels(oracle: Oracle, problem: Problem, learned: Learned) -> float:
         raise Mismatch(f"the learned model mislabels a fresh input of length {len(query)}")
 
     error = learned.score_error / _LABEL_DISTANCE
-    validate_each(oracle, fresh_queries(oracle, problem, model.heads, error), compare)
+    for query, _ in fresh_queries(oracle, problem, model.heads, error):
+        as_long_as_it_goes(oracle, query, compare)
     return _LABEL_DISTANCE

@@ -68,7 +68,7 @@ class Trial:
     longest: int  # tokens in the longest input
     resolution: float  # a fault above this share of the largest output would have shown
     batch_first: bool
-    masked: bool = False  # it ran with the masks and positions that its own network gives it
+    ways: tuple[str, ...]  # in which inputs were given, such as "padded"
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,11 @@ class Score:
             exponents = [scale * exponent for exponent in exponents]
         return [exponent.exp() for exponent in exponents]
 
+    def roughly(self, query: Query) -> list[fmpq]:
+        """Each token's score, to a few digits."""
+        scores = token_rows(query, self.dim) * self.pull(query[-1]) * self.scale.approximate(8)
+        return list(scores.entries())
+
     def moderate_exponent(self, query: Query) -> int | None:
         """A k such that the largest score on 2ᵏ·query is near 1; None if every score is zero."""
         rows = token_rows(query, self.dim) * self.scale.approximate(8)

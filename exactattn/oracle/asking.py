@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from exactattn.errors import Undecided
 from exactattn.formats.journals import Answer, ExactRequest, Journal, Request
 from exactattn.keywords import keyword
 from exactattn.numbers.balls import ZERO, Ball
-from exactattn.numbers.matrices import Floats
-from exactattn.numbers.scalars import log2, power_of_two, to_fmpq
+from exactattn.numbers.matrices import Floats, nearest_float
+from exactattn.numbers.scalars import log2, power_of_two, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Query, float_tokens, token_floats
 from exactattn.oracle.sources import ExactSource, FloatSource, Source
 
@@ -37,6 +38,23 @@ class Exchange(NamedTuple):
         if radius := self.answer[0].rad:
             return -log2(radius)
         return math.inf if len(self.query) == 1 else self.bits
+
+
+def _largest_entry(requests: Any) -> float:
+    if isinstance(requests, np.ndarray):
+        return float(abs(requests).max(initial=0))
+    entries = (abs(entry) for query, _ in requests for x in query for entry in x.values())
+    return nearest_float(to_fraction(max(entries, default=ZERO)))
+
+
+@dataclass
+class Coverage:
+    """What validation has reached so far."""
+
+    answers: int = 0
+    length: int = 0  # the most tokens in a fresh query that was answered
+    too_long: int = 0  # the fewest on which the target fails again and again, if it does
+    score: fmpq = ZERO  # the largest that the learned model has on a query that was answered
 
 
 class Oracle:
@@ -63,8 +81,8 @@ class Oracle:
         self.labels = isinstance(source, FloatSource) and source.labels
         self.black_box = black_box  # then it may have positions or a window; a model with them is refused
         self.queries = self.validation_queries = self.replayed_queries = 0
-        self.validated_length = 0  # the most tokens in a fresh query that was answered
-        self.failed_length = 0  # the fewest on which the target raised an error, if it did
+        self.coverage = Coverage()
+        self.largest_entry = 0.0  # of any token so far; it matters, and is kept, unless answers are sharp
         self.presumes_one_output = False  # then the next query goes alone, and may raise SeveralOutputs
         self.transcript: list[Exchange] = []
         self.journal: Journal | None = None
@@ -78,7 +96,7 @@ class Oracle:
 
     @contextmanager
     def validating(self) -> Iterator[None]:
-        """Count the queries asked inside as validation too."""
+        """The queries asked inside count as validation too, and no journal answers them."""
         before, self._validating = self._validating, True
         try:
             yield
@@ -103,7 +121,7 @@ class Oracle:
 
     def _call_for_missing(self, journal: Journal, requests: Sequence[Request] | Floats) -> list[Any]:
         slots = [journal.slot(request) for request in requests]
-        answers = [journal.recall(slot) for slot in slots]
+        answers = [None if self._validating else journal.recall(slot) for slot in slots]
         missing = [k for k, answer in enumerate(answers) if answer is None]
         self.replayed_queries += len(answers) - len(missing)
         if missing:
@@ -114,13 +132,21 @@ class Oracle:
         return answers
 
     def answer(self, requests: Sequence[Request] | Floats) -> list[Any]:
-        """The source's own answers to as many requests as it takes in one call. All asking comes here."""
+        """The source's own answers to as many requests as it takes in one call."""
         self._count(len(requests))
+        if not self.sharp:
+            self.largest_entry = max(self.largest_entry, _largest_entry(requests))
         journal = self.journal
         answers = self._call(requests) if journal is None else self._call_for_missing(journal, requests)
         if self._record:
             self.transcript += map(self._exchange, requests, answers)
         return answers
+
+    def answer_aside(self, request: Sequence[Request] | Floats) -> Any:
+        """The target's answer now, to a batch of one. It is counted, but neither journalled nor recorded."""
+        with self.validating():
+            self._count(1)
+        return self._call(request)[0]
 
     def _exchange(self, request: Request, answer: Answer) -> Exchange:
         if isinstance(request, ExactRequest):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from exactattn.errors import InputError, Mismatch, NotIdentifiable, Undecided
 from exactattn.formats.certificates import Certificate
 from exactattn.keywords import keyword
-from exactattn.learners.fresh import ask_fresh, fresh_queries
+from exactattn.learners.fresh import ask_fresh
 from exactattn.learners.problem import Learned, Problem
 from exactattn.learners.validation import (
     confirm_estimate,
@@ -64,7 +64,7 @@ def validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> O
 
 def certified(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
     problem = target.problem
-    ask_fresh(oracle, fresh_queries(oracle, problem, learned.model.heads), validation_bits(problem))
+    ask_fresh(oracle, problem, learned.model.heads, validation_bits(problem))
     return _proved(oracle, target, learned, options)
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from exactattn import limits
 from exactattn.errors import ExactAttnError, InputError, Mismatch, NotIdentifiable, Undecided
-from exactattn.learners.fresh import LENGTHS
+from exactattn.keywords import keyword
+from exactattn.learners.fresh import SHAPES
 from exactattn.learners.positions import position_notes
 from exactattn.learners.table import WHOLE_LAYER, Recipe
 from exactattn.oracle.asking import Oracle, SeveralOutputs
@@ -24,7 +26,7 @@ from exactattn.recovery.outcome import (
     validated_own,
 )
 from exactattn.recovery.result import Recovery
-from exactattn.recovery.resuming import resume
+from exactattn.recovery.resuming import confirm_replayed, resume
 from exactattn.recovery.setup import Target, open_target, oracle_for, refuse_if_huge
 from exactattn.recovery.statements import journal_premise, mismatch, spending
 
@@ -71,8 +73,6 @@ def _outcome(
         return Outcome("mismatch", (mismatch(problem, oracle, error),))
     except NotIdentifiable as error:
         return Outcome("not-identifiable", (f"Reason: {error}.",))
-    except Undecided as error:
-        return Outcome("undecided", (f"Reason: {error}.",))
 
 
 def _layer_recipe(target: Target, options: Options) -> Recipe:
@@ -113,27 +113,31 @@ def run(named: Any, options: Options, *, certifying: bool) -> Recovery:
             "use `recover`, whose result is validated on fresh queries"
         )
     problem, dim = target.problem, target.dim
-    total = (dim + problem.bias) * (dim + 1) + len(LENGTHS) if recipe.name == "dense" else None
+    if certifying and problem.heads > limits.CERTIFIED_HEADS:
+        raise InputError(
+            f"a certificate holds at most {limits.CERTIFIED_HEADS} heads; "
+            f"lower {keyword('heads')}, or use `recover`"
+        )
+    total = (dim + problem.bias) * (dim + 1) + len(SHAPES) if recipe.name == "dense" else None
     oracle = oracle_for(target, options, record=why is None, total=total)
     with _accounting(oracle):
-        changed = options.journal is not None and resume(
-            oracle, options.journal, target, options, recipe.name
-        )
-        oracle.presumes_one_output = target.whole_layer is None and refusal is None
         try:
-            outcome = _outcome(oracle, target, recipe, options, why, refusal)
-        except SeveralOutputs:
-            recipe = _layer_recipe(target, options)
-            outcome = _outcome(oracle, target, recipe, options, recipe.uncertified)
+            if options.journal is not None:
+                resume(oracle, options.journal, target, options, recipe.name)
+            oracle.presumes_one_output = target.whole_layer is None and refusal is None
+            try:
+                outcome = _outcome(oracle, target, recipe, options, why, refusal)
+            except SeveralOutputs:
+                recipe = _layer_recipe(target, options)
+                outcome = _outcome(oracle, target, recipe, options, recipe.uncertified)
+            if outcome.status == "mismatch":
+                confirm_replayed(oracle)
+        except Undecided as error:
+            outcome = Outcome("undecided", (f"Reason: {error}.",))
         unexplained = outcome.status in ("mismatch", "undecided") and not outcome.positional
-        may_have_positions = oracle.black_box or recipe is WHOLE_LAYER
-        looking = unexplained and may_have_positions
-        notes = position_notes(oracle, problem, oracle.validated_length) if looking else []
-    if changed and oracle.replayed_queries and outcome.status == "mismatch":
-        raise InputError(
-            f"{options.journal}: may be the journal of another target, since the function has changed and "
-            f"its {oracle.queries:,} old and new answers fit no one model; name a new file for this run"
-        )
+        looking = unexplained and (oracle.black_box or recipe is WHOLE_LAYER)
+        with oracle.validating():
+            notes = position_notes(oracle, problem, oracle.coverage.length) if looking else []
     return Recovery(
         outcome.status,
         outcome.model,

@@ -4,6 +4,7 @@ import numpy as np
 
 from exactattn.errors import InputError, quote
 from exactattn.files import PathLike, check_destination
+from exactattn.formats.digests import model_digest
 from exactattn.formats.journals import Answer, ExactRequest, Journal
 from exactattn.keywords import keyword
 from exactattn.oracle.asking import Oracle
@@ -11,7 +12,8 @@ from exactattn.oracle.sources import answers_of
 from exactattn.recovery.options import LAYER_OPTIONS, Options
 from exactattn.recovery.setup import Target
 
-_LABELS_ASKED_AGAIN = 16  # a label is one bit, where a number is dozens
+_ASKED_AGAIN, _LABELS_ASKED_AGAIN = 8, 32  # a label is one bit, where a number is dozens
+_MEND = "name a new file for this run"
 
 
 def _settings(target: Target, options: Options, method: str) -> dict[str, str]:
@@ -26,7 +28,8 @@ def _settings(target: Target, options: Options, method: str) -> dict[str, str]:
         **{name: getattr(options, name) for name in ("output", "max_token_norm", "norm_bound", "margin")},
     }
     settings |= {name: getattr(options, name) for name in options.given(*LAYER_OPTIONS)}
-    return {name: str(value) for name, value in settings.items()} | {"target": target.fingerprint()}
+    settings["target"] = "a function" if target.model is None else model_digest(target.model)
+    return {name: str(value) for name, value in settings.items()}
 
 
 def _agree(oracle: Oracle, old: Answer, new: Answer) -> bool:
@@ -37,36 +40,45 @@ def _agree(oracle: Oracle, old: Answer, new: Answer) -> bool:
     return all(x.meets(y) for x, y in zip(oracle.enclosures(old), oracle.enclosures(new), strict=True))
 
 
-def _answers_as_before(oracle: Oracle, journal: Journal) -> bool:
-    """Whether a function that has changed, perhaps only by a mended fault, gives the latest answer again."""
-    count = _LABELS_ASKED_AGAIN if oracle.labels else 1
-    for request, old in journal.latest(count, oracle.dim, exact=oracle.format is None):
-        with oracle.validating():
-            [new] = oracle.answer([request] if isinstance(request, ExactRequest) else request[None])
+def _ask_again(oracle: Oracle, journal: Journal, count: int | None) -> None:
+    """Raise InputError unless the target repeats that many of the journal's answers, or all."""
+    for request, old in journal.earlier(count, oracle.dim, exact=oracle.format is None):
+        new = oracle.answer_aside([request] if isinstance(request, ExactRequest) else request[None])
         if not _agree(oracle, old, new):
-            return False
-    oracle.transcript.clear()  # the run itself comes to these queries, and its certificate must not vary
-    return True
+            raise InputError(
+                f"{journal.name}: is the journal of another target, since this one answers one of its "
+                f"queries otherwise; {_MEND}"
+            )
 
 
-def resume(oracle: Oracle, path: PathLike, target: Target, options: Options, method: str) -> bool:
-    """Give the oracle its journal. Returns whether the target has changed since the journal began."""
+def confirm_replayed(oracle: Oracle) -> None:
+    """Before a definite no: it may be that the target has changed, and that only old answers contradict."""
+    if oracle.journal is not None and oracle.black_box and oracle.replayed_queries:
+        _ask_again(oracle, oracle.journal, None)
+
+
+def _require_same_settings(journal: Journal, settings: dict[str, str], is_model: bool) -> None:
+    for name in settings | journal.settings:
+        was, now = journal.settings.get(name), settings.get(name)
+        if name != "target" and was != now:
+            raise InputError(
+                f"{journal.name}: is the journal of another target or other options ({keyword(name)} was "
+                f"{quote(was)}, and is {quote(now)}); {_MEND}"
+            )
+    if is_model and journal.settings.get("target") != settings["target"]:
+        raise InputError(f"{journal.name}: is the journal of another target; {_MEND}")
+
+
+def resume(oracle: Oracle, path: PathLike, target: Target, options: Options, method: str) -> None:
+    """Give the oracle its journal. A model is known by its digest, and a function only by its answers."""
     check_destination(path)
     settings = _settings(target, options, method)
     journal = Journal(path, settings)
-    differing = [
-        name for name in settings | journal.settings if journal.settings.get(name) != settings.get(name)
-    ]
-    mend = "name a new file for this run"
-    if other_options := [name for name in differing if name != "target"]:
-        name = other_options[0]
+    try:
+        _require_same_settings(journal, settings, is_model=target.model is not None)
+        if target.model is None:
+            _ask_again(oracle, journal, _LABELS_ASKED_AGAIN if oracle.labels else _ASKED_AGAIN)
+    except BaseException:
         journal.close()
-        raise InputError(
-            f"{journal.name}: is the journal of another target or other options ({keyword(name)} was "
-            f"{quote(journal.settings.get(name))}, and is {quote(settings.get(name))}); {mend}"
-        )
-    if differing and (target.model is not None or not _answers_as_before(oracle, journal)):
-        journal.close()
-        raise InputError(f"{journal.name}: is the journal of another target; {mend}")
+        raise
     oracle.journal = journal
-    return bool(differing)

@@ -1,6 +1,5 @@
 """From what the user named to a source of answers and the public promises about it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -25,7 +24,6 @@ from exactattn.oracle.asking import Oracle
 from exactattn.oracle.sources import Source
 from exactattn.recovery.options import LAYER_OPTIONS, Options
 from exactattn.targets.boxes import names_box, open_box
-from exactattn.targets.fingerprints import fingerprint
 from exactattn.targets.functions import Outputs, exact_source, float_source
 from exactattn.targets.graphs import names_graph
 from exactattn.targets.hidden import model_source
@@ -38,7 +36,6 @@ class Target:
     problem: Problem
     tolerance: fmpq
     model: AnyModel | None  # if the user gave one; it never reaches a learner
-    fingerprint: Callable[[], str]  # for a journal
     whole_layer: bool | None = False  # None: it is one if its answers turn out to be vectors
 
 
@@ -91,7 +88,7 @@ def _hidden_layer(model: AnyModel, options: Options) -> Target:
     scales = {head.scale for head in model.heads if head.scale.signed_square}
     problem = Problem(scale=scales.pop() if len(scales) == 1 else Scale(), heads=len(model.heads))
     tolerance = options.tolerance or ZERO
-    return Target(answering, model.dim, problem, tolerance, model, partial(fingerprint, model), True)
+    return Target(answering, model.dim, problem, tolerance, model, True)
 
 
 def _is_layer(model: AnyModel, options: Options) -> bool:
@@ -134,7 +131,7 @@ def _model_target(target: Any, options: Options, learning: bool, layers: bool) -
     answers, tolerance = options.answers or "exact", options.tolerance or ZERO
     answering = model_source(model, _format(answers), labels=answers == "labels", noise=tolerance)
     problem = _promises(model) if learning else Problem()
-    return Target(answering, model.dim, problem, tolerance, model, partial(fingerprint, model))
+    return Target(answering, model.dim, problem, tolerance, model)
 
 
 def _function_target(target: Any, options: Options, learning: bool, layers: bool) -> Target:
@@ -163,7 +160,7 @@ def _function_target(target: Any, options: Options, learning: bool, layers: bool
         )
     else:
         source = exact_source(function, dim, outputs)
-    return Target(source, dim, Problem(), options.tolerance or ZERO, None, box.fingerprint, whole_layer)
+    return Target(source, dim, Problem(), options.tolerance or ZERO, None, whole_layer)
 
 
 def open_target(target: Any, options: Options, *, learning: bool = True, layers: bool = False) -> Target:

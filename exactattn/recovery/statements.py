@@ -16,7 +16,12 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
     if oracle.tolerance:
         rounding = ", plus eight roundings of its format" if oracle.format else ""
         tolerance = scientific(to_fraction(oracle.tolerance), 6, up=True)
-        return [f"Assumed: every answer is within {tolerance} of the true value{rounding}."]
+        largest = scientific(to_fraction(oracle.largest_entry), 2, up=True)
+        bounded = f" If that holds only of short tokens, give {keyword('max_token_norm')}."
+        return [
+            f"Assumed: every answer is within {tolerance} of the true value{rounding}, on tokens with "
+            f"entries up to {largest}.{bounded if oracle.max_token_norm is None else ''}"
+        ]
     if target.model:
         return []
     return ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
@@ -33,14 +38,18 @@ def fewer_heads(problem: Problem, model: AnyModel) -> list[str]:
 
 
 def lengths_tested(oracle: Oracle) -> str:
-    tested = f"{oracle.validation_queries} fresh queries of up to {oracle.validated_length} tokens"
-    return tested + (f" (it raised an error on {oracle.failed_length})" if oracle.failed_length else "")
+    coverage = oracle.coverage
+    tested = f"{coverage.answers} fresh queries of up to {coverage.length} tokens"
+    tested += f" (it raised an error on {coverage.too_long}, twice)" if coverage.too_long else ""
+    return tested + (
+        f", with scores up to {scientific(to_fraction(coverage.score), 2)}" if coverage.score else ""
+    )
 
 
 def window_caveat(oracle: Oracle) -> list[str]:
-    if not oracle.black_box or oracle.failed_length:
+    if not oracle.black_box or oracle.coverage.too_long:
         return []
-    return [f"A window of about {oracle.validated_length:,} tokens or more would not have shown."]
+    return [f"A window of about {oracle.coverage.length:,} tokens or more would not have shown."]
 
 
 def mismatch(problem: Problem, oracle: Oracle, reason: Exception) -> str:
@@ -58,7 +67,10 @@ def mismatch(problem: Problem, oracle: Oracle, reason: Exception) -> str:
 def journal_premise(oracle: Oracle) -> list[str]:
     if not oracle.replayed_queries:
         return []
-    return [f"Assumed: the {oracle.replayed_queries:,} answers that came from the journal are this target's."]
+    answers = f"{oracle.replayed_queries:,} answers came from the journal"
+    if not oracle.black_box:
+        return [f"{answers}, which was written for this model."]
+    return [f"{answers}. The target repeated a sample of them; that it would repeat all is assumed."]
 
 
 def advice(oracle: Oracle, model: AnyModel, radius: Fraction) -> list[str]:
@@ -85,6 +97,8 @@ def _class_of(problem: Problem) -> str:
 def spending(oracle: Oracle) -> str:
     """For a run that ends in an error."""
     spent = f"Queries spent: {oracle.queries:,}."
+    if not oracle.queries - oracle.validation_queries:
+        return spent
     if oracle.journal is None:
         return f"{spent} With {keyword('journal')}, a rerun would not ask them again."
     return f"{spent} Their answers are kept in {oracle.journal.name}; run again to go on from there."

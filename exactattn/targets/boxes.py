@@ -2,16 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from exactattn.errors import InputError
 from exactattn.formats.checkpoints.modules import is_module, module_format
 from exactattn.keywords import keyword
 from exactattn.models.evaluate import Evaluable
-from exactattn.targets.fingerprints import fingerprint
 from exactattn.targets.functions import Function, import_function
 from exactattn.targets.graphs import names_graph, open_graph
 from exactattn.targets.modules import module_function
@@ -23,7 +20,6 @@ class Box:
 
     function: Function
     batched: bool
-    fingerprint: Callable[[], str]  # for a journal
     format: str | None = None
     dim: int | None = None
 
@@ -38,7 +34,7 @@ def _graph_box(path: Any, batched: bool) -> Box:
     graph = open_graph(path)
     if batched and not graph.batched:
         raise InputError(f"{os.fspath(path)}: takes N×d tokens, and no batch; leave out {keyword('batched')}")
-    return Box(graph.function, graph.batched, partial(fingerprint, None, path), graph.format, graph.dim)
+    return Box(graph.function, graph.batched, graph.format, graph.dim)
 
 
 def open_box(target: Any, *, batched: bool = False) -> Box:
@@ -48,8 +44,7 @@ def open_box(target: Any, *, batched: bool = False) -> Box:
     function = import_function(target) if isinstance(target, str) else target
     if isinstance(function, type):
         raise InputError(f"{function.__name__} is a class; name an instance of it, or a function")
-    file = target.rpartition(":")[0] if isinstance(target, str) and ".py:" in target else None
-    digest, dim = partial(fingerprint, function, file), getattr(function, "embed_dim", None)
+    dim = getattr(function, "embed_dim", None)
     if is_module(function):
-        return Box(module_function(function), True, digest, module_format(function), dim)
-    return Box(function, batched, digest, dim=dim)
+        return Box(module_function(function), True, module_format(function), dim)
+    return Box(function, batched, dim=dim)

@@ -18,7 +18,7 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from exactattn import limits
-from exactattn.errors import InputError, TargetFailure, counted, quote
+from exactattn.errors import InputError, Overflow, TargetFailure, counted, quote
 from exactattn.keywords import keyword
 from exactattn.numbers.balls import Ball
 from exactattn.numbers.floating import Format
@@ -97,6 +97,10 @@ def _fault(function: Function, X: Any, problem: str, kind: type[InputError] = In
     return kind(f"{name} {problem}\nThe query was X = [{rows}]")
 
 
+def _kind_of(error: BaseException) -> type[InputError]:
+    return Overflow if isinstance(error, ArithmeticError | RuntimeWarning) else TargetFailure
+
+
 def _exact_answer(value: Any, bits: int) -> fmpq:
     """The value to within 2^-bits. Raises ValueError unless it is an exact finite number of a sane size."""
     if hasattr(value, "_mpf_") and not isinstance(value, numbers.Rational):
@@ -136,7 +140,7 @@ def exact_source(function: Function, dim: int, outputs: Outputs) -> ExactSource:
             except (Exception, SystemExit) as error:
                 call = f"with {keyword('answers', 'exact')} it is called as f(X, bits)"
                 problem = f"raised {quote(error, 200)}; {call}"
-                raise _fault(function, rows_of(query), problem, TargetFailure) from error
+                raise _fault(function, rows_of(query), problem, _kind_of(error)) from error
             finally:
                 if mpmath.mp.prec != before:
                     mpmath.mp.prec = before
@@ -207,7 +211,7 @@ def float_source(
             given = f"a {shape} {getattr(function, 'takes', f'NumPy array of {format.dtype}')}"
             problem = f"raised {quote(error, 200)}; it is called as f(X) with {given}"
             mend = f" (for f(X, bits) use {keyword('answers', 'exact')})" if _wants_more(function) else ""
-            raise _fault(function, X[0].tolist(), problem + mend, TargetFailure) from error
+            raise _fault(function, X[0].tolist(), problem + mend, _kind_of(error)) from error
         try:
             answers = _float_answers(value, X, outputs, labels)
         except (ValueError, TypeError, OverflowError, IndexError, RuntimeError) as error:
@@ -216,7 +220,8 @@ def float_source(
         if finite and not sound.all():
             bad, wanted = np.argwhere(~sound)[0], "±1 or a bool" if labels else "a finite number"
             mend = "" if labels else "; if exp overflows, subtract the largest score first"
-            raise _fault(function, X[bad[0]].tolist(), f"returned {answers[*bad]}, not {wanted}{mend}")
+            problem = f"returned {answers[*bad]}, not {wanted}{mend}"
+            raise _fault(function, X[bad[0]].tolist(), problem, InputError if labels else Overflow)
         return np.where(answers > 0, 1.0, -1.0) if labels else answers
 
     return FloatSource(call, format, labels, batched)

@@ -3,7 +3,7 @@
 import numpy as np
 from flint import fmpq
 
-from exactattn.errors import InputError
+from exactattn.errors import Overflow
 from exactattn.models import AnyModel
 from exactattn.models.evaluate import exact_outputs, float_outputs
 from exactattn.numbers.balls import Ball
@@ -29,7 +29,7 @@ def model_source(
     def answer(X: Floats) -> Floats:
         y = outputs(X)
         if not np.isfinite(rounded := format.round(y)).all():
-            raise InputError(f"the model's output overflows {format.name}; use a wider format")
+            raise Overflow(f"the model's output overflows {format.name}; use a wider format")
         return np.where(y > 0, 1.0, -1.0) if labels else rounded
 
     return FloatSource(answer, format, labels)

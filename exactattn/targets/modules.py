@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from exactattn.formats.checkpoints.modules import float_tensors
+from exactattn.formats.checkpoints.trials import evaluating
 from exactattn.numbers.matrices import Floats
 from exactattn.targets.functions import Function
 
@@ -18,19 +19,13 @@ def module_function(module: Any) -> Function:
 
     def call(X: Floats) -> Any:
         x = torch.from_numpy(X).to(like)
-        modes = [(part, part.training) for part in module.modules()]
-        module.eval()
-        try:
-            with torch.no_grad():
-                if isinstance(module, torch.nn.MultiheadAttention):
-                    x = x if module.batch_first else x.transpose(0, 1)
-                    y = module(x, x, x, need_weights=False)[0]
-                    y = y if module.batch_first else y.transpose(0, 1)
-                else:
-                    y = module(x)
-        finally:
-            for part, training in modes:
-                part.training = training
+        with evaluating(module):
+            if isinstance(module, torch.nn.MultiheadAttention):
+                x = x if module.batch_first else x.transpose(0, 1)
+                y = module(x, x, x, need_weights=False)[0]
+                y = y if module.batch_first else y.transpose(0, 1)
+            else:
+                y = module(x)
         y = y[0] if isinstance(y, tuple | list) else y
         return y if not torch.is_tensor(y) or y.ndim == 3 else y.reshape(len(X), -1)
 

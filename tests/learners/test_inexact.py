@@ -47,7 +47,7 @@ def test_floats_need_no_hint_about_size(answers, size):
     assert result.queries <= 1.1 * (32**2 + 32) + 64
 
 
-def test_a_naive_softmax_is_never_made_to_overflow():
+def test_a_naive_softmax_is_learned():
     W, v = gaussian(6, 1e4)
 
     def f(X):

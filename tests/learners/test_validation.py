@@ -2,6 +2,7 @@
 
 import re
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -61,7 +62,7 @@ def test_a_window_is_found_out(window, answers):
     assert ea.recover(f, dim=2, answers=answers).status == "mismatch"
 
 
-@pytest.mark.parametrize("most", [2, 5, 20, 256, 1024])
+@pytest.mark.parametrize("most", [3, 5, 20, 256, 1024])
 def test_a_box_is_tested_as_far_as_it_goes(most):
     calls = []
 
@@ -75,8 +76,7 @@ def test_a_box_is_tested_as_far_as_it_goes(most):
     assert (result.status, result.queries) == ("estimated", len(calls))
     assert f"up to {most} tokens" in result.statements[0]
     assert ("raised an error" in result.statements[0]) == (most < 1024)
-    if most > 2:
-        assert ea.recover(lambda X: f(X, most - 1), dim=2).status == "mismatch"
+    assert ea.recover(lambda X: f(X, most - 1), dim=2).status == "mismatch"
 
 
 @pytest.mark.parametrize("options", [{}, {"answers": "float32"}, {"low_rank": True}])
@@ -121,8 +121,10 @@ def test_a_box_that_breaks_down_during_validation_is_an_error():
         ea.recover(f, dim=2)
 
 
-@pytest.mark.parametrize("dim", [2, 3, 8])
-def test_two_heads_in_bfloat16_are_not_one(dim):
+@pytest.mark.parametrize(
+    ("dim", "bias"), [(1, False), (1, True), (2, False), (2, True), (3, False), (8, False)]
+)
+def test_two_heads_in_bfloat16_are_not_one(dim, bias):
     for seed in range(12):
         rng = np.random.default_rng(seed)
         heads = [ea.Head(rng.normal(size=(dim, dim)), rng.normal(size=dim)) for _ in range(2)]
@@ -130,7 +132,7 @@ def test_two_heads_in_bfloat16_are_not_one(dim):
         def f(X, heads=heads):
             return FORMATS["bfloat16"].round(ea.Model(heads)(X))
 
-        assert not ea.recover(f, dim=dim, answers="bfloat16", batched=True)
+        assert not ea.recover(f, dim=dim, answers="bfloat16", batched=True, bias=bias)
 
 
 @pytest.mark.parametrize("size", [1, 1e-6])
@@ -150,3 +152,104 @@ def test_check_shows_what_it_accepted():
         assert "width 2" in shown and "-1/4" in shown and "2/3" in shown
     assert ea.equiv(ea.check(certificate).to_json()["model"], HEAD).verdict == "equal"
     assert set(ea.check(ea.witness().certificate).models) == {"left", "right"}
+
+
+def softmax_mean(X, score=lambda s: s, W=1.0):
+    scores = np.array([score(W * row[0] * X[-1][0]) for row in X])
+    weights = np.exp(scores - scores.max())
+    return weights @ X[:, 0] / weights.sum()
+
+
+def opposite_heads(X):
+    return softmax_mean(X) + softmax_mean(X, W=-1.0)
+
+
+@pytest.mark.parametrize("failures", [1, 2, 3])
+def test_a_passing_error_is_not_taken_for_a_limit(failures):
+    def flaky(box, least):
+        errors = [ConnectionError("try again")] * failures
+
+        def f(X):
+            if len(X) >= least and errors:
+                raise errors.pop()
+            return box(X)
+
+        return f
+
+    assert not ea.recover(flaky(opposite_heads, 3), dim=1)
+    if failures == 1:
+        assert "up to 1024 tokens" in ea.recover(flaky(softmax_mean, 3), dim=1).statements[0]
+    assert ea.recover(flaky(lambda X: softmax_mean(X[-700:]), 1000), dim=1).status == "mismatch"
+
+
+def test_two_tokens_are_too_few_for_a_yes():
+    result = ea.recover(lambda X: opposite_heads(X) if len(X) < 3 else [][0], dim=1)
+    assert result.status == "undecided" and "no more than 2 tokens" in result.statements[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "low", "high"),
+    [
+        ({}, -5, 5),
+        ({}, -5, np.inf),
+        ({}, -np.inf, 700),
+        ({"answers": "float32"}, -80, 80),
+        ({"answers": "float32", "bias": True}, -30, 30),
+        ({"answers": "bfloat16"}, -5, 5),
+        ({"answers": "labels"}, -5, 5),
+        ({"tolerance": 1e-9}, -50, 50),
+    ],
+)
+@pytest.mark.parametrize("W", [1.0, -0.01, 30.0])
+def test_clipped_scores_are_no_head(options, low, high, W):
+    def f(X):
+        y = softmax_mean(X.astype(float), lambda s: np.clip(s, low, high), W)
+        return y > 0 if options.get("answers") == "labels" else y
+
+    assert not ea.recover(f, dim=1, **options)
+
+
+@pytest.mark.parametrize(("low", "high"), [(-30, 30), (-30, 10**9), (-(10**9), 100)])
+def test_exact_answers_show_a_clip_on_either_side(low, high):
+    def f(X, bits):
+        with mpmath.workprec(bits + 64):
+            x = [mpmath.mpf(row[0].numerator) / row[0].denominator for row in X]
+            weights = [mpmath.exp(min(max(x_i * x[-1], low), high)) for x_i in x]
+            return mpmath.fdot(weights, x) / mpmath.fsum(weights)
+
+    assert ea.certify(f, dim=1, answers="exact").status == "mismatch"
+
+
+@pytest.mark.parametrize("answers", ["float64", "float32"])
+def test_a_softmax_that_overflows_is_tested_as_far_as_it_goes(answers):
+    def naive(X):
+        with np.errstate(all="ignore"):
+            weights = np.exp(X @ X[-1])
+            return weights @ X[:, 0] / weights.sum()
+
+    result = ea.recover(naive, dim=2, answers=answers)
+    assert result.status == "estimated" and "with scores up to" in result.statements[0]
+
+
+def test_a_tolerance_is_tested_on_tokens_as_large_as_the_probes():
+    result = ea.certify(PLAIN, dim=2, tolerance=1e-6)
+    assert float(re.search(r"entries up to (\S+)\. ", repr(result).replace("\n", " "))[1]) > 1e7
+    faint = ea.certify(lambda X: PLAIN(X) + 1e-9 * PLAIN(X[:, ::-1]), dim=2, tolerance=1e-6)
+    assert faint.status == "mismatch"
+
+
+def test_drift_is_not_blamed_on_order():
+    calls = []
+    result = ea.recover(lambda X: calls.append(X) or PLAIN(X) * (1 + 8e-7 * len(calls)), dim=2)
+    assert not result and "drifts" in repr(result) and "order" not in repr(result)
+
+
+def test_no_query_is_spent_on_more_heads_than_a_certificate_holds():
+    with pytest.raises(ea.InputError, match="at most 512 heads"):
+        ea.certify(lambda X, bits: pytest.fail("asked"), dim=1, answers="exact", heads=513)
+
+
+@pytest.mark.parametrize(("data", "cause"), [(b" \n", "empty"), (b"[" * 100_000, "nested")])
+def test_an_empty_or_nested_file_is_not_called_mistyped(data, cause):
+    with pytest.raises(ea.InputError, match=cause):
+        ea.check(data)

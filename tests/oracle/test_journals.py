@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -49,7 +50,7 @@ def box(W, calls, fails_at=None):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("answers", ["exact", "float64"])
-def test_a_killed_run_resumes_without_asking_anything_twice(cli, tmp_path, answers):
+def test_a_killed_run_resumes_and_asks_only_a_sample_again(cli, tmp_path, answers):
     (tmp_path / "box.py").write_text(BOX)
     command = f"recover box.py:f --dim 32 --answers {answers} --journal j.db".split()
     cli(*command, code=-signal.SIGKILL, env=os.environ | {"ANSWERS": answers, "LAST": "530"})
@@ -57,7 +58,7 @@ def test_a_killed_run_resumes_without_asking_anything_twice(cli, tmp_path, answe
     asked = (tmp_path / "asked.txt").read_text().splitlines()
     assert result["status"] == ("exact" if answers == "exact" else "estimated")
     assert result["replayed_queries"] == 530
-    assert len(set(asked)) == len(asked) == result["queries"] >= 32 * 33
+    assert len(set(asked)) + 8 == len(asked) == result["queries"] >= 32 * 33
 
 
 def test_an_exception_loses_nothing_and_says_what_was_spent(journal):
@@ -68,7 +69,7 @@ def test_an_exception_loses_nothing_and_says_what_was_spent(journal):
         ea.recover(box(W, calls, fails_at=15), dim=3, journal=journal)
     assert failure.value.queries == 16
     resumed, plain = ea.recover(box(W, calls), dim=3, journal=journal), ea.recover(box(W, [0]), dim=3)
-    assert (resumed.replayed_queries, resumed.queries, calls[0]) == (15, plain.queries, plain.queries)
+    assert (resumed.replayed_queries, resumed.queries, calls[0]) == (15, plain.queries + 8, plain.queries + 8)
     assert np.array_equal(resumed.W, plain.W) and "from the journal" in repr(resumed)
 
 
@@ -77,7 +78,7 @@ def test_a_budget_can_be_raised_and_the_certificate_is_the_same(journal):
     resumed = ea.certify(HEAD, journal=journal)
     assert resumed.replayed_queries == 2 + 2 + 1
     assert resumed.certificate == ea.certify(HEAD).certificate
-    assert ea.certify(HEAD, journal=journal).replayed_queries == resumed.queries
+    assert ea.certify(HEAD, journal=journal).replayed_queries == resumed.queries - resumed.validation_queries
 
 
 @pytest.mark.parametrize(
@@ -114,17 +115,56 @@ def test_the_same_code_with_other_weights_is_another_target(journal):
         ea.recover(box(2 * np.eye(3), [0]), dim=3, journal=journal)
 
 
-def test_a_mended_function_costs_one_query(journal):
-    f = box(np.eye(3), [0])
+def test_a_mended_function_is_asked_a_sample_again_and_validated_afresh(journal):
+    calls = [0]
+    f = box(np.eye(3), calls)
     first = ea.recover(f, dim=3, journal=journal)
     second = ea.recover(lambda X: f(X), dim=3, journal=journal)
-    assert (second.replayed_queries, second.queries) == (first.queries, first.queries + 1)
+    assert (second.replayed_queries, calls[0]) == (first.queries - 8, first.queries + 8 + 8)
+
+
+@pytest.mark.parametrize("entry", [(0, 0), (2, 5), (7, 3)])
+@pytest.mark.parametrize("budget", [None, 70])
+def test_a_change_that_only_the_answers_show_never_gives_the_old_weights(journal, entry, budget):
+    W = np.eye(8)
+
+    def f(X):
+        return reference.numpy_function(W, np.arange(1.0, 9))(X)
+
+    ea.recover(f, dim=8, journal=journal, max_queries=budget)
+    W[entry] += 0.5
+    try:
+        result = ea.recover(f, dim=8, journal=journal)
+    except ea.InputError as refusal:
+        assert "another target" in str(refusal)
+    else:
+        assert np.allclose(result.W.astype(float), W)
+
+
+def test_a_resumed_run_can_still_be_a_mismatch(journal):
+    def two_heads(X):
+        return box(np.eye(3), [0])(X) + box(np.ones((3, 3)), [0])(X)
+
+    assert ea.recover(two_heads, dim=3, journal=journal, max_queries=10).status == "undecided"
+    assert ea.recover(two_heads, dim=3, journal=journal).status == "mismatch"
+
+
+def test_a_function_that_holds_an_mpmath_context_resumes(journal):
+    context = mpmath.MPContext()
+
+    def f(X, bits):
+        context.prec = bits
+        return reference.output(HEAD, X, bits + 128)
+
+    for replayed in (0, 6):
+        result = ea.certify(f, dim=2, answers="exact", journal=journal)
+        assert (result.status, result.replayed_queries) == ("exact", replayed)
 
 
 def test_a_query_asked_twice_keeps_both_answers(journal):
-    draws = iter([0.25, 0.75])
+    draws = iter([0.25, 0.75, 0.5, 0.5])
     for replayed in (0, 2):
-        ask = ea.open_oracle(lambda X: next(draws), dim=1, journal=journal)
+        ask = ea.open_oracle(lambda X: next(draws), dim=1, tolerance=0.25, journal=journal)
         assert (ask([[1]]), ask([[1]]), ask.replayed_queries) == (0.25, 0.75, replayed)
 
 
@@ -149,4 +189,12 @@ def test_released_journals_open_whole(journal, answers):
     ask = ea.open_oracle(HEAD, answers=answers, journal=journal)
     X = [[1, "1/2"], [-1, 2]]
     assert float(ask(X)) == pytest.approx(float(reference.output(HEAD, X)))
+    assert ask.replayed_queries == 1
+
+
+@pytest.mark.parametrize("answers", ["exact", "float64"])
+def test_released_journals_resume_for_a_function_that_repeats_their_answers(journal, answers):
+    shutil.copy(SAMPLES / f"journal-1-{answers}.sqlite", journal)
+    ask = ea.open_oracle(ea.open_oracle(HEAD, answers=answers), dim=2, answers=answers, journal=journal)
+    ask([[1, "1/2"], [-1, 2]])
     assert ask.replayed_queries == 1

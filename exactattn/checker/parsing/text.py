@@ -28,7 +28,11 @@ def read_certificate(data: bytes) -> Object:
         value = json.loads(
             data, object_pairs_hook=_without_repeats, parse_int=str, parse_float=str, parse_constant=str
         )
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise Unreadable("the JSON is nested far more deeply than any certificate") from None
+    except ValueError as error:
+        if not data.strip():
+            raise Unreadable("the file is empty, as if cut short; write the certificate again") from None
         raise Unreadable(f"not whole JSON ({error}); the file is mistyped there, or cut short") from None
     if not isinstance(value, dict) or value.get("format") not in FORMATS:
         raise Unreadable(

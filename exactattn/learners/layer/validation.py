@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from exactattn.errors import Mismatch, Undecided
-from exactattn.learners.fresh import validate_each
 from exactattn.learners.layer.box import directions, size
+from exactattn.learners.lengths import as_long_as_it_goes
 from exactattn.learners.problem import Problem
 from exactattn.models import Model
 from exactattn.models.evaluate import float_outputs
@@ -74,7 +74,7 @@ def confirm_layer(oracle: Oracle, problem: Problem, model: Model, residual: bool
             f"the learned model is off by a relative {misfit / scale:.1e} on a fresh input of length {len(X)}"
         )
         # A model that has fitted no fresh input yet may be the learner's failure, and not the target's.
-        if misfit <= _PLAINLY_WRONG * allowed or not oracle.validated_length:
+        if misfit <= _PLAINLY_WRONG * allowed or not oracle.coverage.length:
             raise Undecided(f"{found}. Likely, that is rounding, a further head, a soft cap or a q/k norm")
         raise Mismatch(found)
 
@@ -83,5 +83,6 @@ def confirm_layer(oracle: Oracle, problem: Problem, model: Model, residual: bool
     return max(
         found
         for token_size, spread, lengths in trials
-        for found in validate_each(oracle, inputs(token_size, lengths), partial(error, spread=spread))
+        for tokens in inputs(token_size, lengths)
+        for found in as_long_as_it_goes(oracle, tokens, partial(error, spread=spread))
     )

@@ -53,7 +53,7 @@ def _misfit(oracle: Oracle, model: Model, query: Query, bits: int) -> fmpq:
 
 def _require_fit(oracle: Oracle, problem: Problem, model: Model, radius: fmpq) -> None:
     """Raise Mismatch unless errors of this radius in the entries explain a fresh answer."""
-    query = next(fresh_queries(oracle, replace(problem, seed=problem.seed + 1), model.heads))
+    query, _ = next(fresh_queries(oracle, replace(problem, seed=problem.seed + 1), model.heads))
     length = 1 + max(sum(map(abs, x.values())) for x in query)
     values = 1 + sum(abs(entry) for head in model.heads for entry in head.value.exact().entries())
     allowed = 64 * problem.heads * radius * length**3 * values * (1 + abs(problem.scale.approximate(8)))

@@ -7,7 +7,7 @@ from flint import fmpq
 from exactattn import limits
 from exactattn.errors import Mismatch, NotIdentifiable, Undecided
 from exactattn.keywords import keyword
-from exactattn.learners.fresh import ask_fresh, fresh_queries
+from exactattn.learners.fresh import ask_fresh
 from exactattn.learners.one_head.inversion import enclose_logit, enclose_weight
 from exactattn.learners.one_head.plan import probe
 from exactattn.learners.one_head.values import read_values
@@ -60,7 +60,7 @@ class Prober:
                 "the answers to short tokens are lost in rounding, though those to long ones are not; if the "
                 f"target rounds its answers, give {keyword('tolerance')}, and otherwise use a wider format"
             )
-        longer = ask_fresh(self.oracle, fresh_queries(self.oracle, self.problem, []), bits)
+        longer = ask_fresh(self.oracle, self.problem, [], bits)
         if not all(answer.meets(values.c) for _, answer in longer):
             raise Mismatch("its answers to lone tokens are constant, but those to longer inputs are not")
         raise NotIdentifiable("v = 0 to the precision of the answers, so every W gives the same function")

@@ -12,7 +12,7 @@ import numpy as np
 from flint import fmpq
 
 from exactattn.errors import Mismatch, NotIdentifiable, Undecided
-from exactattn.learners.fresh import ask_fresh, fresh_queries
+from exactattn.learners.fresh import ask_fresh
 from exactattn.learners.problem import Problem
 from exactattn.numbers.balls import ZERO, Ball
 from exactattn.numbers.matrices import Array, Floats, floats
@@ -70,7 +70,7 @@ class OneToken:
             self.sweep(problem.hidden or 0)
             self.noise = self._measure_noise()
         if self._seems_zero():
-            longer = ask_fresh(oracle, fresh_queries(oracle, problem, []), self.bits)
+            longer = ask_fresh(oracle, problem, [], self.bits)
             if not all(answer.meets(Ball(ZERO, 16 * self.size)) for _, answer in longer):
                 raise Mismatch("one-token answers are zero, but longer inputs change the output")
             raise NotIdentifiable("the output is zero to the precision of the answers, whatever W is")
