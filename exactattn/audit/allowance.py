@@ -3,7 +3,7 @@
 The allowance is measured, by running the reference in the box's format. It never depends on the answers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,8 +66,10 @@ class Gauge:
         inputs = -(-_SAMPLED // len(places))
         if inputs <= len(X):
             return X[:inputs], places
-        more = np.random.default_rng(0).standard_normal((inputs - len(X), *X.shape[1:]))
-        return np.concatenate([X, self.format.round(more * trial.stage.size)]), places
+        more = replace(trial.stage, count=inputs - len(X)).draw(
+            X.shape[2], self.format, np.random.default_rng(0)
+        )
+        return np.concatenate([X, more]), places
 
     def allowance(self, trial: Trial) -> Floats:
         """For each output. It is not finite if the reference itself overflows the format."""

@@ -2,6 +2,7 @@
 
 import warnings
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,6 @@ from exactattn.numbers.arguments import whole
 from exactattn.progress import Progress
 from exactattn.targets.boxes import names_box, open_box
 
-_MAX_LENGTH = 1_024
-
 
 def _is_box(side: Any, asked_to_run: bool = False) -> bool:
     """A module whose weights can be read is compared exactly, unless an option of audits is given."""
@@ -40,6 +39,7 @@ def _reference(source: Any, layer: int | None, with_norm: bool, residual: bool) 
     refuse_other_formats(source)
     checkpoint = Checkpoint(source) if is_checkpoint(source) else None
 
+    @cache
     def normed() -> AnyModel | None:
         try:
             return checkpoint.layer(layer, with_norm=True) if checkpoint else None
@@ -87,9 +87,9 @@ def equiv(
     'equal'
 
     If `right` is a function, a torch module whose weights cannot be read, or an .onnx file, it is run on
-    inputs of up to `max_length` tokens (1,024). The verdict is "consistent" (tested, not proved), "different"
-    or "undecided". The options from `residual` to `seed` are for this case, and with any of them an
-    attention module is run and not read; see docs/auditing.md.
+    inputs of up to `max_length` tokens (1,024, or more for a window). The verdict is "consistent" (tested,
+    not proved), "different" or "undecided". The options from `residual` to `seed` are for this case, and
+    with any of them an attention module is run and not read; see docs/auditing.md.
 
     >>> equiv({"W": [[0]], "v": [3]}, lambda X: 3 * X.mean()).verdict
     'consistent'
@@ -111,9 +111,7 @@ def equiv(
             f"{keyword('rtol')} compares weights, which a box does not show; allow for coarser rounding "
             f"with {keyword('answers')}"
         )
-    longest = whole(
-        _MAX_LENGTH if max_length is None else max_length, keyword("max_length"), 2, limits.AUDIT_LENGTH
-    )
+    longest = None if max_length is None else whole(max_length, keyword("max_length"), 2, limits.AUDIT_LENGTH)
     budget = None if max_queries is None else whole(max_queries, keyword("max_queries"), 1)
     seed = 0 if seed is None else whole(seed, keyword("seed"), 0)
     reference = _reference(left, layer, with_norm, residual)
@@ -134,15 +132,21 @@ def assert_equivalent(
     rtol: float | Fraction | str | None = None,
     layer: int | None = None,
     with_norm: bool = False,
+    attention_only: bool = False,
     **box_options: Any,
 ) -> None:
     """Raise AssertionError, with the cause and an input that shows it, unless `equiv` says yes.
 
-    It takes the options of `equiv`. A pass prints no report, so it warns if only one side states a mask, if
-    batch_first differs, or if a module or a box could be tested only coarsely or in part.
+    It takes the options of `equiv`. Two whole networks must also agree outside attention, tensor by tensor
+    and up to rounding, unless a `layer` is named or `attention_only` is set. A pass prints no report, so it
+    warns if only one side states a mask, or if a module or a box could be tested only coarsely or in part.
     """
     __tracebackhide__ = True
     if not (result := equiv(left, right, rtol=rtol, layer=layer, with_norm=with_norm, **box_options)):
         raise AssertionError(repr(result))
+    if isinstance(result, Comparison) and (
+        objections := result._objections(attention_only or layer is not None)
+    ):
+        raise AssertionError(" ".join(objections))
     for caution in result._cautions:
         warnings.warn(caution, stacklevel=2)

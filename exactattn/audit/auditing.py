@@ -10,11 +10,12 @@ from exactattn.audit.allowance import Gap, Gauge
 from exactattn.audit.causes import SHORT, Cause, Reference, cause_of
 from exactattn.audit.coverage import coverage_of
 from exactattn.audit.layer import Layer
-from exactattn.audit.probes import Stage, plan, within
+from exactattn.audit.probes import Stage, past_every_edge, plan, widest_window, within
 from exactattn.audit.questioning import Questioner, Trial
 from exactattn.audit.result import Audit, Difference
 from exactattn.errors import TargetFailure, Undecided
 from exactattn.keywords import keyword
+from exactattn.models.norms import Norm
 from exactattn.numbers.floating import FORMATS
 
 _PLAIN = 8  # a gap on a shorter input is shown, unless it is this many times fainter than the plainest
@@ -23,13 +24,15 @@ _PLAIN = 8  # a gap on a shorter input is shown, unless it is this many times fa
 class _Run:
     """The trials of an audit, and what cut them short, if anything did."""
 
-    def __init__(self, box: Questioner, layer: Layer, longest: int, budget: int | None, seed: int) -> None:
+    def __init__(
+        self, box: Questioner, layer: Layer, norm: Norm | None, longest: int, budget: int | None, seed: int
+    ) -> None:
         rng, scout = np.random.default_rng(seed), Stage(2, 1 / 4, 1, spare=True)
         # One input, which every format holds, shows the format of the answers and the tokens that have one.
         tokens = FORMATS["bfloat16"].round(scout.draw(layer.dim, FORMATS["float16"], rng))
         first = box.ask(tokens, scout)
         self.format = box.format
-        stages = plan(layer, self.format, longest, len(first.places(layer)) > 1, rng)
+        stages = plan(layer, norm, self.format, longest, len(first.places(layer)) > 1, rng)
         self.needed = 1 + len(stages)
         self.trials = [first]
         self.stop: TargetFailure | Undecided | None = None
@@ -103,9 +106,18 @@ def _difference(
 
 
 def audit(
-    box: Questioner, reference: Reference, layer: Layer, longest: int, budget: int | None, seed: int
+    box: Questioner, reference: Reference, layer: Layer, longest: int | None, budget: int | None, seed: int
 ) -> Audit:
-    run = _Run(box, layer, longest, budget, seed)
+    if longest is None and (window := widest_window(layer)) >= past_every_edge(layer):
+        obstacle = (
+            f"the reference's window of {window:,} tokens is too long to test; to test shorter inputs alone, "
+            f"give {keyword('max_length')}"
+        )
+        return Audit(0, box.format.name, _obstacle=obstacle)
+    normed = None if layer.norm else reference.normed()
+    run = _Run(
+        box, layer, normed.formula.norm if normed else None, longest or past_every_edge(layer), budget, seed
+    )
     gauge = Gauge(layer, run.format)
     overflowing = [trial for trial in run.trials if gauge.overflows(trial)]
     trials = [trial for trial in run.trials if trial not in overflowing]

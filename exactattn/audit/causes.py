@@ -88,10 +88,18 @@ def _fits(gauge: Gauge, trials: Sequence[Trial]) -> bool:
 
 
 def _coarser_format(gauge: Gauge, trials: Sequence[Trial]) -> str:
+    """Any small fault fits some coarser format, so one is named only if every answer is a number of it."""
     for format in FORMATS.values():
-        if format.precision < gauge.format.precision and _fits(Gauge(gauge.layer, format), trials):
-            option = keyword("answers", format.name)
-            return f" Rounding in {format.name} would explain it: if the box computes in that, give {option}."
+        is_held = all((format.round(trial.answers) == trial.answers).all() for trial in trials)
+        if (
+            format.precision < gauge.format.precision
+            and is_held
+            and _fits(Gauge(gauge.layer, format), trials)
+        ):
+            return (
+                f" Rounding in {format.name} would explain it, and every answer is a {format.name} number: "
+                f"if the box computes in that, give {keyword('answers', format.name)}."
+            )
     return ""
 
 

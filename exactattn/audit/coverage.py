@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from exactattn.audit.allowance import Gauge
 from exactattn.audit.layer import Layer
+from exactattn.audit.probes import widest_window
 from exactattn.audit.questioning import Trial
 from exactattn.audit.resolution import Resolution, resolution
 from exactattn.equivalence.diagnosis.mistakes import numbered
@@ -19,6 +20,7 @@ class Coverage:
     cautions: tuple[str, ...]  # parts of the reference that were not tested
     limits: str  # that any audit has
     resolution: Resolution
+    only: str  # for the headline, if some tokens or a window were left out
 
     @property
     def finest(self) -> str:
@@ -64,4 +66,6 @@ def coverage_of(gauge: Gauge, trials: Sequence[Trial]) -> Coverage:
     if layer.mask in ("causal", "bidirectional") and not every_token:
         untested.insert(0, f"the {layer.mask} mask, since the box returns only the last token")
     limits = f"Not tested: {'; '.join(untested)}; and any fault that only special inputs show."
-    return Coverage(tested, tuple(_cautions(layer, trials, found)), limits, found)
+    only = ", at the last token" * (any(trial.answers.shape[1] > 1 for trial in trials) and not every_token)
+    only += f", on up to {trials[-1].length:,} tokens" * (widest_window(layer) >= trials[-1].length)
+    return Coverage(tested, tuple(_cautions(layer, trials, found)), limits, found, only)

@@ -6,9 +6,11 @@ from functools import cache
 
 import numpy as np
 
+from exactattn import limits
 from exactattn.audit.layer import FloatHead, Layer, exponentials
+from exactattn.models.norms import Norm
 from exactattn.numbers.floating import Format
-from exactattn.numbers.matrices import Array, Floats
+from exactattn.numbers.matrices import Array, Floats, floats, nearest_float
 
 _EVENNESS = 0.6  # the entropy of the weights as a share of its largest; scores that spread by 2 give this
 _SETTLED = 1e-2  # a smaller change of evenness is not worth a more extreme size
@@ -18,6 +20,9 @@ _SHARED = 3  # heads whose best sizes lie within this factor share one size
 _SHORT = ((2, 4), (3, 6), (8, 4))  # (length, inputs)
 _MIDDLE = (33, 130)  # just past the sizes of blocks that kernels favour
 _SPARE_LENGTH = 5
+_USUAL_LONGEST = 1_024
+_SPIKY = 5  # a power of Gaussian entries
+_RESIDUAL_SIZE = 200  # of entries before a norm; real ones get that large, and their squares overflow float16
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,14 @@ class Stage:
     size: float
     count: int
     spare: bool = False  # the layer is covered without it
+    norm: Norm | None = None  # through which the tokens come, as they do in the network
 
     def draw(self, dim: int, format: Format, rng: np.random.Generator) -> Floats:
-        return format.round(self.size * rng.standard_normal((self.count, self.length, dim)))
+        X = rng.standard_normal((self.count, self.length, dim))
+        if self.norm is None:
+            return format.round(self.size * X)
+        X[::2] **= _SPIKY  # real tokens often have most of their length in a few entries
+        return format.round(self.norm.of_floats(X))
 
 
 def _evenness(layer: Layer, head: FloatHead, X: Array) -> float:
@@ -80,10 +90,33 @@ def _sizes(layer: Layer, shape: tuple[int, int], format: Format, rng: np.random.
     return [math.sqrt(group[0]) * math.sqrt(group[-1]) for group in sorted(groups, key=len, reverse=True)]
 
 
+def widest_window(layer: Layer) -> int:
+    return max(head.mask.window or 0 for head in layer.heads)
+
+
+def past_every_edge(layer: Layer) -> int:
+    """A length well past each window and each table of offsets, as far as the limit allows."""
+    tables = (len(bias) // 2 for head in layer.heads if (bias := head.score.offset_bias) is not None)
+    edge = max([widest_window(layer), *tables])
+    return min(max(_USUAL_LONGEST, edge + edge // 4), limits.AUDIT_LENGTH)
+
+
+def _real_stages(layer: Layer, norm: Norm | None, size: float, length: int) -> list[Stage]:
+    """Tokens as large as the layer gets in its network, and as a cap needs in order to matter."""
+    stages = []
+    if norm is not None:
+        stages.append(Stage(length, float(np.sqrt(np.mean(floats(norm.gain) ** 2))), 6, norm=norm))
+    if layer.norm is not None:
+        stages.append(Stage(length, _RESIDUAL_SIZE, 3, spare=True))
+    if caps := [nearest_float(head.score.cap) for head in layer.heads if head.score.cap]:
+        stages.append(Stage(length, 2 * size * math.sqrt(max(caps)), 6, spare=True))
+    return stages
+
+
 def plan(
-    layer: Layer, format: Format, longest: int, every_token: bool, rng: np.random.Generator
+    layer: Layer, norm: Norm | None, format: Format, longest: int, every_token: bool, rng: np.random.Generator
 ) -> list[Stage]:
-    """The stages of an audit, shortest first."""
+    """The stages of an audit, shortest first. `norm` is one in front of the layer, and outside the box."""
     short, long = (_sizes(layer, shape, format, rng) for shape in (_SHORT_PILOT, _LONG_PILOT))
     repeats = 1 if every_token else 3  # of a long input, which is then a single answer and not one a token
     windows = {head.mask.window for head in layer.heads if head.mask.window}
@@ -93,6 +126,7 @@ def plan(
         *(Stage(length, size, count) for length, count in _SHORT for size in short),
         # Small tokens show biases and a norm's ε, large ones a cap or a clamp, and those of size 1 are usual.
         *(Stage(min(_SPARE_LENGTH, longest), x, 3, spare=True) for x in (min(short) / 8, 2 * max(short), 1)),
+        *_real_stages(layer, norm, max(short), min(_SPARE_LENGTH, longest)),
         *(Stage(length, long[0], repeats) for length in edges if length < longest),
     ]
     if longest not in dict(_SHORT):

@@ -121,5 +121,6 @@ class Audit(Shown):
             return Report(f"different: {self.cause}", [*self._difference.blocks(), spent])
         if not (coverage := self._coverage):
             return Report(f"undecided: {self.cause}", ["No difference was found, which says little.", spent])
-        title = f"consistent: the box matches the reference to {self.answers} rounding (tested, not proved)"
+        matches = f"the box matches the reference to {self.answers} rounding{coverage.only}"
+        title = f"consistent: {matches} (tested, not proved)"
         return Report(title, [coverage.tested, coverage.finest, *coverage.cautions, coverage.limits, spent])

@@ -8,8 +8,6 @@ from exactattn.equivalence.closeness.tolerance import is_cast, rounding_explains
 from exactattn.equivalence.deciding.decision import Decision
 from exactattn.equivalence.diagnosis.plain import Fault, Pairing, pair_up
 from exactattn.equivalence.verdicts import LayerVerdict
-from exactattn.errors import InputError
-from exactattn.keywords import keyword
 from exactattn.models import AnyModel, Model
 from exactattn.numbers.scalars import to_fraction
 
@@ -55,10 +53,6 @@ def appraise_plain(
 ) -> LayerVerdict:
     """For models not proved equal: "close", or else "different" and its cause, pending an input."""
     if not (isinstance(left, Model) and isinstance(right, Model)):
-        if rtol and not by_format:
-            raise InputError(
-                f"{keyword('rtol')} compares sums of heads, not Transformers; leave it out, or give 0"
-            )
         cause = (
             "The ReLU networks differ."
             if decision.length == 1

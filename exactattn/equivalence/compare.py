@@ -30,13 +30,19 @@ _CHECKED_AT_ONCE = 150_000  # entries; the certificate of a larger pair is made 
 
 
 def _judge(
-    left: AnyModel, right: AnyModel, layer: int | None, rtol: fmpq, by_format: bool, show: bool
+    left: AnyModel, right: AnyModel, layer: int | None, given: fmpq | None, show: bool
 ) -> LayerVerdict:
     """`show` asks for a separating input to show. Without it, one is found only where the proof needs it."""
     if (left.dim, left.outputs) != (right.dim, right.outputs):
         raise InputError(
             f"the models have widths {left.dim} and {right.dim}, with {left.outputs} and {right.outputs} "
             "outputs; compare models that take the same inputs and give as many outputs"
+        )
+    formats = formats_of(left, right) if given is None else set()
+    rtol, by_format = loosest_rtol(formats) if given is None else given, bool(formats)
+    if given and not all(isinstance(model, Model) for model in (left, right)):
+        raise InputError(
+            f"{keyword('rtol')} compares sums of heads, not Transformers; leave it out, or give 0"
         )
     decision = decide(left, right)
     if decision.equal:
@@ -94,7 +100,7 @@ def equiv(
     numbers = _layer_numbers([side for side in sides if isinstance(side, Checkpoint)], layer)
     if with_norm and not any(isinstance(side, Checkpoint) for side in sides):
         raise InputError(f"{keyword('with_norm')} applies to checkpoints only; leave it out")
-    outside = outside_of(sides, numbers, with_norm)
+    outside = outside_of(sides, numbers, with_norm, None if given is None else float(given))
 
     verdicts, kept, separation = [], None, None
     formats: set[str] = set()
@@ -103,11 +109,17 @@ def equiv(
         if progress:
             progress("comparing layers", done, len(numbers))
         A, B = (_read(side, number, with_norm) for side in sides)
-        stored = formats_of(A, B) if given is None else set()
-        tolerance = loosest_rtol(stored) if given is None else given
-        formats |= stored
+        verdict = _judge(A, B, number, given, show=separation is None)
+        if verdict.verdict == "different" and outside and outside.same_layer_norms:
+            # A LayerNorm's tokens lie in a hyperplane, off which centred weights may differ as they like.
+            normed = [_read(side, number, True) for side in sides]
+            if (behind := _judge(normed[0], normed[1], number, given, show=False)).verdict in (
+                "equal",
+                "close",
+            ):
+                (A, B), verdict = normed, replace(behind, behind_norm=True)
+        formats |= formats_of(A, B) if given is None else set()
         trials += [model.trial for model in (A, B) if isinstance(model, Model) and model.trial]
-        verdict = _judge(A, B, number, tolerance, bool(stored), show=separation is None)
         label = next((side.label(number) for side in sides if isinstance(side, Checkpoint)), "")
         verdicts.append(replace(verdict, label=label))
         if verdict.verdict == "different" and separation is None:

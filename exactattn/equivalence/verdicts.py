@@ -30,6 +30,7 @@ class LayerVerdict:
     gap: OutputGap | None = None
     near: bool = False  # an rtol just above `least_rtol` would make it close
     label: str = ""  # its place in its checkpoint
+    behind_norm: bool = False  # it holds only of the tokens that the LayerNorm in front can give
 
     @property
     def distance(self) -> float | None:

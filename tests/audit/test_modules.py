@@ -88,3 +88,40 @@ def test_ports_of_real_layers(tmp_path):
     assert "head 3 is 1.001 times" in ea.equiv(minilm, module(MINILM, 4, scale=1.001), max_length=64).cause
     assert ea.equiv(smollm, export(module(SMOLLM, 17), tmp_path / "layer.onnx"))
     assert "window of 512" in ea.equiv(smollm, module(SMOLLM, 17, window=512)).cause
+
+
+def test_a_layer_that_merges_its_update_is_left_as_it_was():
+    import torch
+
+    class Merging(torch.nn.Linear):
+        merged = False
+
+        def train(self, mode=True):
+            if self.merged == mode:
+                self.weight.data += -0.1 if mode else 0.1
+                self.merged = not mode
+            return super().train(mode)
+
+    inner = Merging(2, 1, bias=False)
+    before, module = inner.weight.detach().clone(), wrapped(inner, lambda x: inner(x.mean(1)))
+    assert ea.equiv(ea.Head([[0, 0], [0, 0]], before[0] + 0.1), module, max_length=8)
+    assert inner.training and not inner.merged and torch.equal(inner.weight, before)
+
+
+def test_a_module_from_torch_export_is_a_box():
+    import torch
+
+    inner = torch.nn.Linear(2, 1, bias=False)
+    free = ({0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO},)
+    program = torch.export.export(
+        wrapped(inner, lambda x: inner(x.mean(1))), (torch.ones(2, 3, 2),), dynamic_shapes=free
+    )
+    assert ea.equiv(ea.Head([[0, 0], [0, 0]], inner.weight[0]), program.module(), max_length=8)
+
+
+def test_a_module_that_ignores_its_padding_mask_is_refused(attention):
+    attention.register_forward_pre_hook(
+        lambda _, x, more: (x, more | {"key_padding_mask": None}), with_kwargs=True
+    )
+    with pytest.raises(ea.InputError, match="does not compute"):
+        ea.load(attention)

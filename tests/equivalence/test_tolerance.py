@@ -206,3 +206,24 @@ def test_distilgpt2_with_its_value_bias_folded_is_close(tmp_path):
     tensors[block + "c_proj.bias"] += terms.cumsum(axis=0)[-1]  # one by one, the order that rounds worst
     value_bias[:] = 0
     assert ea.equiv(name, write(tmp_path, tensors, config), layer=2).verdict == "close"
+
+
+@pytest.mark.parametrize("heads", [6, 3])
+@pytest.mark.parametrize(("slip", "verdict"), [(1, "close"), (1.01, "different")])
+def test_small_heads_can_be_rescaled_and_cast(tmp_path, heads, slip, verdict):
+    network = tiny_bert(dim=12, heads=heads)
+    original = write(tmp_path / "original", *network)
+    for number, factor in enumerate(np.linspace(1.1, 3, 12, dtype=np.float32)):
+
+        def rescale(w, b, _, factor=factor):
+            for part in (w, b):
+                part.update(q=part["q"] * factor * np.float32(slip), k=part["k"] / factor)
+
+        changed = write(tmp_path / str(number), *cast(edited(*network, 0, rescale), bfloat16))
+        assert ea.equiv(original, changed, layer=0).verdict == verdict
+
+
+def test_rtol_is_refused_for_transformers_even_if_they_are_equal():
+    model = ea.Transformer([[1]], [[1]], [1])
+    with pytest.raises(ea.InputError, match="`rtol`"):
+        ea.equiv(model, model, rtol=0.1)

@@ -44,7 +44,11 @@ SETTINGS = {
     "position_embedding_type": ["relative_key"],
     "pruned_heads": [{"0": [1]}],
 }
-PREFIXES = [*sorted({f"{family.prefix}." for family in FAMILIES.values()}), "bert_", "_orig_mod."]
+PREFIXES = [
+    *sorted({f"{x}." for family in FAMILIES.values() for x in family.prefixes}),
+    "bert_",
+    "_orig_mod.",
+]
 
 
 def respelled(name, prefix):

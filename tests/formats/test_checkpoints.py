@@ -175,3 +175,18 @@ def test_an_unreachable_hub_gets_a_clear_error(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     with pytest.raises(ea.InputError, match="could not be fetched from the Hugging Face hub"):
         ea.load("someone/model", layer=0)
+
+
+def test_a_gated_repository_is_not_called_missing(monkeypatch):
+    import huggingface_hub
+
+    class Gated(huggingface_hub.errors.GatedRepoError):
+        def __init__(self):
+            pass
+
+    def refuse(*_):
+        raise Gated
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(ea.InputError, match="is gated"):
+        ea.load("someone/model", layer=0)

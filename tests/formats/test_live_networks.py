@@ -1,12 +1,15 @@
 """Live transformers models are read like their checkpoints, and refused if they compute something else."""
 
 import copy
+import json
+import shutil
 
+import numpy as np
 import pytest
 
 import exactattn as ea
 from tests.formats import networks
-from tests.formats.networks import BART, MODELS, T5, WHISPER, build
+from tests.formats.networks import BART, GROUPED, LLAMA3, MODELS, T5, WHISPER, build
 
 pytestmark = pytest.mark.torch
 HALVES = {
@@ -89,3 +92,119 @@ def test_a_cast_that_rounds_the_frequencies_is_read_as_it_runs(tmp_path):
     result = ea.equiv(cast, reloaded, layer=0, rtol=0)
     assert not result
     assert "read from rotary_emb.inv_freq, in bfloat16" in text(result)
+
+
+def rewriting(module, change):
+    module.register_forward_pre_hook(lambda _, x, options: (x, options | change(options)), with_kwargs=True)
+
+
+def from_the_cache(options):
+    return options.get("cache") is not None and options["cache"].get_seq_length() > 0
+
+
+def restart_positions(options):
+    import torch
+
+    return (
+        {"position_ids": torch.arange(options["inputs_embeds"].shape[1])[None]}
+        if from_the_cache(options)
+        else {}
+    )
+
+
+def forget_the_cache(options):
+    return {"cache": None, "attention_mask": None} if options["hidden_states"].shape[1] == 1 else {}
+
+
+@pytest.mark.parametrize(
+    ("model", "fault", "said"),
+    [
+        *((name, lambda _: {"attention_mask": None}, "padded batch") for name in ("bert", "gpt2", "llama")),
+        ("bert with cross-attention", lambda _: {"encoder_attention_mask": None}, "padded batch"),
+        ("qwen2", lambda _: {"position_ids": None}, "packed sequences"),
+        ("gpt_neox", restart_positions, "decoding from a cache"),
+    ],
+)
+def test_a_fault_in_padding_packing_or_decoding_is_refused(model, fault, said):
+    network = build(*MODELS[model])
+    rewriting(network.base_model, fault)
+    with pytest.raises(ea.InputError, match=said):
+        ea.equiv(network, build(*MODELS[model]))
+
+
+def test_a_lone_module_that_forgets_its_cache_is_refused():
+    module = build(*MODELS["llama"]).model.layers[1].self_attn
+    rewriting(module, forget_the_cache)
+    with pytest.raises(ea.InputError, match="decoding from a cache"):
+        ea.load(module)
+
+
+@pytest.mark.parametrize("window", [None, 699, 701])
+def test_a_long_window_is_tested_at_its_edge(window):
+    kind, settings = MODELS["mistral"]
+    network = build(kind, settings | {"sliding_window": 700})
+    assert ea.load(network, layer=0).heads[0].score.mask.window == 700
+    network.model.config = copy.deepcopy(network.config)
+    network.model.config.sliding_window = window
+    with pytest.raises(ea.InputError, match="past its window"):
+        ea.load(network, layer=0)
+
+
+def test_whole_networks_are_asserted_equal_only_if_the_rest_agrees_too(tmp_path):
+    good, bad = build(*MODELS["bert"]), build(*MODELS["bert"])
+    good.save_pretrained(tmp_path)
+    ea.assert_equivalent(tmp_path, copy.deepcopy(good).bfloat16())
+    bad.bert.encoder.layer[0].output.dense.weight.data.zero_()
+    headline = repr(ea.equiv(good, bad)).splitlines()[0]
+    assert "same attention" in headline and "the rest of the networks differs" in headline
+    with pytest.raises(AssertionError, match=r"output\.dense\.weight.*attention_only"):
+        ea.assert_equivalent(good, bad)
+    ea.assert_equivalent(good, bad, attention_only=True)
+    ea.assert_equivalent(good, bad, layer=0)
+
+
+def with_config(folder, copy_to, **changes):
+    config = shutil.copytree(folder, copy_to) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+    return copy_to
+
+
+@pytest.mark.parametrize(
+    ("model", "change"),
+    [
+        (MODELS["llama with biases"], {"original_max_position_embeddings": 8}),
+        (("LlamaModel", GROUPED | {"rope_parameters": LLAMA3}), {"original_max_position_embeddings": 8}),
+        (HALVES["t5 encoder"], {"is_decoder": True}),
+    ],
+)
+def test_a_setting_that_transformers_obeys_late_is_read(tmp_path, model, change):
+    network = build(*model)
+    network.save_pretrained(tmp_path / "a")
+    changed = with_config(tmp_path / "a", tmp_path / "b", **change)
+    hidden, memory = networks.tokens()
+    loaded = type(network).from_pretrained(changed)
+    theirs = networks.attention_outputs(loaded, hidden, memory)[0] if "is_decoder" not in change else None
+    assert theirs is None or np.allclose(
+        networks.our_outputs(ea.load(changed, layer=0), hidden, memory), theirs, atol=1e-4
+    )
+    assert ea.equiv(tmp_path / "a", changed).verdict == "different"
+
+
+def test_a_model_for_question_answering_loads(tmp_path):
+    network = build("LlamaForQuestionAnswering", GROUPED)
+    network.save_pretrained(tmp_path)
+    assert ea.equiv(network, tmp_path).verdict == "equal"
+
+
+def test_centred_weights_agree_on_the_tokens_that_a_layer_norm_gives():
+    network = build(*MODELS["gpt2"])
+    for block in network.transformer.h:
+        block.ln_1.weight.data.fill_(1), block.ln_1.bias.data.zero_()
+    centred = copy.deepcopy(network)
+    for block in centred.transformer.h:
+        block.attn.c_attn.weight.data -= block.attn.c_attn.weight.data.mean(dim=0)
+    assert (
+        "close" in (headline := repr(ea.equiv(network, centred)).splitlines()[0]) and "LayerNorm" in headline
+    )
+    centred.transformer.h[1].attn.c_attn.weight.data[0] += 0.1
+    assert ea.equiv(network, centred).verdict == "different"

@@ -154,7 +154,7 @@ def test_a_differing_batch_first_is_mentioned(torch):
     assert "batch_first" not in repr(ea.equiv(layer, other))
     other.batch_first = True
     assert "batch_first" in repr(ea.equiv(ea.load(layer), other))
-    with pytest.warns(UserWarning, match="batch_first"):
+    with pytest.raises(AssertionError, match="batch_first"):
         ea.assert_equivalent(layer, other)
 
 

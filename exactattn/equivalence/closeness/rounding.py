@@ -8,18 +8,20 @@ from exactattn.equivalence.closeness.tolerance import (
     SIXTEEN_BITS,
     changed_tensors,
     formats_in,
+    is_rebalanced,
     is_rounding,
     loosest_rtol,
     summing_allowance,
 )
 from exactattn.equivalence.measuring.distances import Difference
 from exactattn.equivalence.measuring.matching import Matched, allowed
-from exactattn.equivalence.measuring.settings import FLOAT32_SETTING, rotary_of
+from exactattn.equivalence.measuring.settings import FLOAT32_SETTING, qk_norm_of, rotary_of
 from exactattn.models import Head, Model
 from exactattn.models.origins import Origin, Stored
 from exactattn.numbers.matrices import floats
 
 RESOLUTION = 2.0**-42  # no finer tolerance could be checked in float64
+_MOST_REBALANCED = 2.0**-6  # four roundings of bfloat16, all in one direction
 _GAINS = ("key_gain", "query_gain", "gain")
 _SOURCES = {  # the origins from which each part is computed, in a head or in its layer
     "W": ("W", "K", "Q", *_GAINS),
@@ -61,6 +63,24 @@ def _is_centring(A: Stored, B: Stored) -> bool:
     return is_rounding(Stored(A.values + (B.values - A.values).mean(axis=1, keepdims=True), A.format), B)
 
 
+def _is_rebalanced(a: Head, mine: dict[str, Origin], theirs: dict[str, Origin]) -> bool:
+    """Whether keys and queries were only rescaled against each other, pair by pair, and cast to 16 bits."""
+    changed = _changed(_counterparts(mine, theirs, ("K", "Q"))) or []
+    if len(changed) != 2 or qk_norm_of(a.score) or _changed(_counterparts(mine, theirs, ("gain", "shift"))):
+        return False
+    (K, new_K), (Q, new_Q) = changed
+    labels = np.arange(len(K.values))
+    if rotary := rotary_of(a.score):
+        labels[rotary.rows[1]] = labels[rotary.rows[0]]
+    products = [((K, Q), (new_K, new_Q))]
+    for name, weight, new_weight in (("query_bias", K, new_K), ("key_bias", Q, new_Q)):
+        if name in mine and name in theirs:
+            bias, new_bias = (side[name].tensors[-1].transposed() for side in (mine, theirs))
+            if bias.values.any() or new_bias.values.any():
+                products.append(((weight, bias), (new_weight, new_bias)))
+    return bool({K.format, new_K.format} & SIXTEEN_BITS) and all(is_rebalanced(*x, labels) for x in products)
+
+
 def _explains(part: str, difference: Difference, origins: Counterparts, alike: bool, layer: Model) -> bool:
     changed = _changed(origins) if alike else None
     if changed == []:
@@ -98,7 +118,9 @@ def beyond_rounding(matched: Matched) -> Iterator[tuple[int | None, str]]:
         for part, difference in pair.parts.items():
             origins = _counterparts(mine, theirs, _SOURCES[part])
             if difference.distance and not _explains(part, difference, origins, alike or part == "v", left):
-                yield pair.left, part
+                slight = part in ("W", "u", "key_bias") and difference.within(_MOST_REBALANCED)
+                if not (slight and alike and _is_rebalanced(a, mine, theirs)):
+                    yield pair.left, part
     if matched.c.distance and not _constant_is_explained(matched):
         yield None, "c"
 

@@ -16,13 +16,15 @@ from exactattn.models import AnyModel, Head, Model
 from exactattn.models.origins import IDLE, Origin, Product, Stored
 from exactattn.numbers.balls import ZERO
 from exactattn.numbers.floating import FORMATS
-from exactattn.numbers.matrices import Floats
+from exactattn.numbers.matrices import Array, Floats, floats
 from exactattn.numbers.scalars import power_of_two
 
 # Casting both factors to bfloat16 moves a product by about 0.24%, or 0.33% if both sides were cast.
 # This is 0.59%: well above that, and well below a change of 1%.
 _LOOSEST = fmpq(3, 512)
 _ROUNDINGS = 8  # what the arithmetic of a conversion may cost
+_TWO_ROUNDINGS = 0.0085  # of bfloat16 at their worst, and still below 1%
+_FITTED = 1.5  # radii, since a factor that is fitted to rounded numbers has an error of its own
 _FLOAT32_NOISE = 2.0**-20  # of a row's largest entry; what arithmetic before a cast may leave in the others
 SIXTEEN_BITS = frozenset({"float16", "bfloat16"})
 
@@ -75,6 +77,33 @@ def is_rounding(A: Stored, B: Stored) -> bool:
     # Or the radius of one huge entry would cover a change in all the rest of its row.
     each = 2 * radius + _FLOAT32_NOISE * abs(A.values).max(axis=axis, keepdims=True)
     return bool((_norms(change, axis) <= _norms(radius, axis)).all() and (change <= each).all())
+
+
+def is_rebalanced(left: Product, right: Product, alike: Array | None = None) -> bool:
+    """Whether each row of one factor grew as that of the other shrank, and both were then rounded.
+
+    In a small head the roundings do not average out, so the product alone would seem too far off. Rows
+    with one label in `alike` must share their factor.
+    """
+    (A, B), (C, D) = left, right
+    labels = np.arange(len(A.values)) if alike is None else alike
+    together = labels[:, None] == labels
+
+    def growth(old: Stored, new: Stored, rows: Array) -> Floats:
+        return floats(
+            rows @ (old.values * new.values).sum(axis=1) / (rows @ np.square(old.values).sum(axis=1))
+        )
+
+    def follows(old: Stored, new: Stored, factors: Floats) -> bool:
+        radius = abs(factors) * _radius(old) + _radius(new)
+        axis = None if 1 in old.values.shape else 1
+        return bool((_norms(factors * old.values - new.values, axis) <= _FITTED * _norms(radius, axis)).all())
+
+    most = _TWO_ROUNDINGS if 1 in B.values.shape else float(_LOOSEST)  # one entry may be all of a bias
+    with np.errstate(all="ignore"):  # a row of zeros has no factor, and then nothing follows
+        factors = growth(A, C, together)[:, None]
+        overall = growth(Stored(B.values / factors, B.format), D, np.ones(len(labels)))
+        return follows(A, C, factors) and follows(B, D, 1 / factors) and bool(abs(overall - 1) <= most)
 
 
 def changed_tensors(left: Origin | None, right: Origin | None) -> list[tuple[Stored, Stored]] | None:
@@ -148,4 +177,8 @@ def rounding_explains(name: str, left: Head | Model, right: Head | Model, gap: G
     alone = changed and len(changed) == 1 and all(tensor.values.any() for tensor in changed[0])
     if alone and formats & SIXTEEN_BITS:
         return False
+    if formats & SIXTEEN_BITS and changed and mine and len(changed) == len(mine.tensors) == 2:
+        (A, C), (B, D) = changed
+        if is_rebalanced((A, B), (C, D)):
+            return True
     return bool(gap.distance <= _allowance(name, origins, formats, gap.size))

@@ -24,9 +24,10 @@ from exactattn.equivalence.reporting.plots import plot_layers, plot_pair
 from exactattn.equivalence.reporting.scope import Outside
 from exactattn.equivalence.separating.separation import Separation
 from exactattn.equivalence.verdicts import LayerVerdict, PairVerdict
-from exactattn.errors import InputError
+from exactattn.errors import InputError, listed
 from exactattn.files import PathLike
 from exactattn.formats.certificates import Certificate
+from exactattn.formats.checkpoints.tensors import some_of
 from exactattn.formats.model_data import written_entries
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel
@@ -39,8 +40,8 @@ _COARSE = 1e-2  # a test of a module that would miss a fault this large deserves
 def _formats_text(formats: frozenset[str], rtol: Fraction) -> str:
     # float64 also stands in for absent biases, so it is named only if it is the coarsest.
     names = sorted(formats - {"float64"} or formats, key=format_rtol)
-    listed = ", ".join(f"rtol = {scientific(to_fraction(format_rtol(name)))} for {name}" for name in names)
-    text = f"The tolerance for 'close' is rounding in each tensor's own format: {listed}."
+    each = ", ".join(f"rtol = {scientific(to_fraction(format_rtol(name)))} for {name}" for name in names)
+    text = f"The tolerance for 'close' is rounding in each tensor's own format: {each}."
     if rtol > to_fraction(loosest_rtol(formats)):
         text += f" Cancellation or underflow magnifies that rounding to {scientific(rtol, up=True)} here."
     return text
@@ -56,11 +57,11 @@ def _trial_texts(trials: tuple[Trial, ...]) -> list[str]:
     if not trials:
         return []
     resolution = scientific(max(trial.resolution for trial in trials), up=True)
-    unmasked = "" if all(trial.masked for trial in trials) else ", and so is any mask that a caller passes"
+    ways = listed([way for way in trials[0].ways if all(way in trial.ways for trial in trials)])
     texts = [
         "Live modules were tested, not proved, to compute their weights: on random inputs of up to "
-        f"{min(trial.longest for trial in trials)} tokens, where a fault above {resolution} of the largest "
-        f"output would have shown. They ran in evaluation mode, so dropout is outside the verdict{unmasked}."
+        f"{min(trial.longest for trial in trials)} tokens ({ways}), where a fault above {resolution} of the "
+        "largest output would have shown. They ran in evaluation mode, so dropout is outside the verdict."
     ]
     return texts + _axis_texts(trials)
 
@@ -114,8 +115,33 @@ class Comparison(Shown):
         """The ways in which the sides may attend differently, whatever the verdict."""
         unmatched = self._outside.unmatched if self._outside else None
         coarse = any(trial.resolution > _COARSE for trial in self._trials)
-        on_modules = _trial_texts(self._trials) if coarse else _axis_texts(self._trials)
-        return ([unmatched] if unmatched else []) + on_modules
+        return ([unmatched] if unmatched else []) + (_trial_texts(self._trials) if coarse else [])
+
+    def _objections(self, attention_only: bool) -> list[str]:
+        """Why one side cannot stand in for the other, even if their attention is the same."""
+        changed = self._outside.changed if self._outside and not attention_only else ()
+        rest = (
+            f"The attention agrees, but the rest of the networks differs: {some_of(changed)}. If only "
+            f"attention is meant, give {keyword('attention_only', True)}."
+        )
+        return _axis_texts(self._trials) + [rest] * bool(changed)
+
+    @property
+    def _yes(self) -> str:
+        """The headline of "equal" or "close", which names what was compared."""
+        outside = self._outside
+        if self.verdict == "equal":
+            words = "exactly the same attention" if self._real else "exactly the same function"
+            words += ", on inputs of every length"
+        else:
+            words = (
+                f"not exactly equal, but matched {'attention ' * self._real}heads agree within the tolerance"
+            )
+        if any(layer.behind_norm for layer in self._layers):
+            words += ", for the tokens that the LayerNorm in front can give"
+        if outside and outside.unmatched:
+            words += ", at the last token"
+        return words + "; the rest of the networks differs" * bool(outside and outside.changed)
 
     @property
     def _scope(self) -> str:
@@ -232,8 +258,8 @@ class Comparison(Shown):
         blocks += _trial_texts(self._trials)
         sought = f"no input of up to {limits.SEPARATING_TOKENS:,} tokens"
         titles = {
-            "equal": "exactly the same function, on inputs of every length",
-            "close": "not exactly equal, but matched heads agree within the tolerance",
+            "equal": self._yes,
+            "close": self._yes,
             "undecided": f"not proved equal, and {sought} was found on which they differ",
             "different": self.cause,
         }

@@ -1,18 +1,28 @@
 """What a verdict leaves out: tensors, settings, norms and files, and a mask that only one side states."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from exactattn.equivalence.closeness.tolerance import is_rounding
 from exactattn.formats.checkpoints.reader import Checkpoint
 from exactattn.formats.checkpoints.tensors import some_of
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel, Model
 from exactattn.models.masks import MaskKind
+from exactattn.models.origins import Stored
 
 Side = Checkpoint | AnyModel
+
+# Settings that do not change what a network computes from its inputs in evaluation mode.
+_IDLE_SETTING = re.compile(
+    r"architectures|dtype|use_cache|id2label|label2id|task_specific_params|gradient_checkpointing"
+    r"|.*(drop|dropout\w*|_token_id)|init\w*|output_\w+|return_dict"
+)
+_IDLE_TENSOR = re.compile(r".*(attn|attention)\.(masked_)?bias|.*inv_freq|.*position_ids")  # never loaded
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,8 @@ class Outside:
     notes: Sequence[str]  # the same in words, with the mask and the files that were passed over
     unmatched: str | None = None  # the note on a mask that only one side states
     on_norms: str | None = None  # the note on norms that differ, which may explain a verdict
+    changed: Sequence[str] = ()  # those tensors and settings that are in use, and differ beyond rounding
+    same_layer_norms: bool = False  # both have the same LayerNorms in front, outside the verdict
 
     def to_json(self) -> dict[str, Any]:
         return {"tensors": self.tensors, "settings": self.settings, "notes": self.notes}
@@ -70,6 +82,21 @@ def _same_tensor(A: Checkpoint, B: Checkpoint, name: str) -> bool | None:
     return all(np.array_equal(a, b) or np.array_equal(a, b, equal_nan=True) for a, b in pieces)
 
 
+def _is_cast(A: Checkpoint, B: Checkpoint, name: str, rtol: float | None) -> bool:
+    """Whether a tensor that differs does so by rounding alone, or within a tolerance that was given."""
+    if name not in A.names or name not in B.names:
+        return name == "lm_head.weight" and all(x.config.others.get("tie_word_embeddings") for x in (A, B))
+    left, right = (side.tensors.entries[side.names[name]] for side in (A, B))
+    if left.shape != right.shape or not (left.format and right.format):
+        return False
+    for a, b in zip(A.tensors.pieces(A.names[name]), B.tensors.pieces(B.names[name]), strict=True):
+        a, b = (x.reshape(len(x) if x.ndim > 1 else 1, -1) for x in (a, b))
+        near = rtol is not None and np.linalg.norm(a - b) <= rtol * np.linalg.norm(a)
+        if not (near or (rtol is None and is_rounding(Stored(a, left.format), Stored(b, right.format)))):
+            return False
+    return True
+
+
 def _uncovered(side: Checkpoint, layers: Sequence[int], with_norm: bool) -> set[str]:
     covered = {name for layer in layers for name in side.plans[layer].tensors()}
     norms = {name for layer in layers for name in side.norm_tensors(layer) if with_norm}
@@ -89,7 +116,9 @@ def _other_settings(side: Checkpoint, with_norm: bool) -> dict[str, Any]:
     }
 
 
-def _outside_pair(A: Checkpoint, B: Checkpoint, layers: Sequence[int], with_norm: bool) -> Outside:
+def _outside_pair(
+    A: Checkpoint, B: Checkpoint, layers: Sequence[int], with_norm: bool, rtol: float | None
+) -> Outside:
     rest = _uncovered(A, layers, with_norm) | _uncovered(B, layers, with_norm)
     same = {name: _same_tensor(A, B, name) for name in sorted(rest)}
     tensors = [name for name in same if same[name] is False]
@@ -102,7 +131,8 @@ def _outside_pair(A: Checkpoint, B: Checkpoint, layers: Sequence[int], with_norm
             f"Number {unlike[0]} is {A.label(unlike[0])} on the left, and {B.label(unlike[0])} on the right."
         )
     on_norms = None
-    if not with_norm and _norms_differ(A, B, layers, tensors):
+    norms_differ = _norms_differ(A, B, layers, tensors)
+    if not with_norm and norms_differ:
         on_norms = (
             "The norms in front of the layers differ, and are outside this verdict. "
             f"To include them, as after folding one into the weights, use {keyword('with_norm')}."
@@ -115,7 +145,20 @@ def _outside_pair(A: Checkpoint, B: Checkpoint, layers: Sequence[int], with_norm
     if settings:
         notes.append(f"Settings outside this verdict differ: {some_of(settings)}.")
     notes += _reading_notes(A, layers) + _reading_notes(B, layers)
-    return Outside(tensors, settings, notes, on_norms=on_norms)
+    changed = [
+        x for x in (*tensors, *unreadable) if not (_IDLE_TENSOR.fullmatch(x) or _is_cast(A, B, x, rtol))
+    ]
+    changed += [key for key in settings if not _IDLE_SETTING.fullmatch(key)]
+    layer_norms = all(
+        side.config.family.norm == "layer"
+        and (names := side.norm_tensors(n))
+        and side.names.keys() >= {*names}
+        for side in (A, B)
+        for n in layers
+    )
+    return Outside(
+        tensors, settings, notes, None, on_norms, changed, layer_norms and not (with_norm or norms_differ)
+    )
 
 
 def _outside_layers(sides: Sequence[Side], number: int | None) -> Outside | None:
@@ -138,11 +181,11 @@ def _outside_layers(sides: Sequence[Side], number: int | None) -> Outside | None
 
 
 def outside_of(
-    sides: Sequence[Side], numbers: Sequence[int | None], with_norm: bool = False
+    sides: Sequence[Side], numbers: Sequence[int | None], with_norm: bool, rtol: float | None
 ) -> Outside | None:
     """What comparing these layers leaves out, if anything."""
     A, B = sides
     if isinstance(A, Checkpoint) and isinstance(B, Checkpoint):
         layers = sorted({side.number(number) for side in (A, B) for number in numbers})
-        return _outside_pair(A, B, layers, with_norm)
+        return _outside_pair(A, B, layers, with_norm, rtol)
     return _outside_layers(sides, numbers[0])

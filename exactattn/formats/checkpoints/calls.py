@@ -1,9 +1,9 @@
-"""The masks and positions with which a transformers model calls each of its attention modules."""
+"""Calling a transformers model, or one of its attention modules alone, as one step of a use."""
 
+import inspect
+import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,36 +11,9 @@ import numpy as np
 
 from exactattn.errors import InputError
 from exactattn.formats.checkpoints.plans import Plan
-from exactattn.formats.checkpoints.trials import failure
-from exactattn.numbers.matrices import Floats
+from exactattn.formats.checkpoints.uses import Use, uses_of, whole
 
-_TOKENS, _MEMORY = object(), object()  # stand for the hidden states, and for the keys of cross-attention
 _RESERVED_PLACES = 2  # RoBERTa's positions start after its padding
-
-
-@dataclass(frozen=True)
-class Call:
-    """A call of an attention module, without its tokens, so that it takes no memory of its own."""
-
-    length: int
-    arguments: Sequence[Any]
-    keywords: Mapping[str, Any]
-    reads_norm: bool = False  # the tokens were the very output of the norm in front
-
-    def on(self, X: Floats, memory: Floats) -> tuple[list[Any], dict[str, Any]]:
-        def filled(x: Any) -> Any:
-            tokens = X if x is _TOKENS else memory if x is _MEMORY else None
-            return x if tokens is None else sys.modules["torch"].tensor(tokens[None])
-
-        return list(map(filled, self.arguments)), {key: filled(x) for key, x in self.keywords.items()}
-
-
-def made_up_call(plan: Plan, length: int) -> Call:
-    """For a module outside its network: the mask that its config describes, and room for the angles."""
-    places, mask = range(length), plan.scoring.mask
-    seen = np.array([[mask.sees(query - key) for key in places] for query in places])
-    keywords = {"attention_mask": sys.modules["torch"].tensor(np.where(seen, 0, -np.inf)[None, None])}
-    return Call(length, [_TOKENS], keywords | ({"position_embeddings": ()} if plan.scoring.rotary else {}))
 
 
 def part(network: Any, name: str) -> Any:
@@ -52,73 +25,74 @@ def part(network: Any, name: str) -> Any:
         ) from None
 
 
-@contextmanager
-def _evaluating(network: Any) -> Iterator[None]:
-    torch = sys.modules["torch"]
-    training = {module: module.training for module in network.modules()}
-    with torch.no_grad(), torch.random.fork_rng(devices=[]):
-        try:
-            network.eval()
-            yield
-        finally:
-            for module, flag in training.items():
-                module.training = flag
-
-
-def _inputs(network: Any, side: str, length: int, crossing: bool) -> dict[str, Any]:
-    """Speech and images have one length; text is cut to the positions that the network has."""
-    config = network.config
-    zeros = partial(sys.modules["torch"].zeros, dtype=network.dtype, device=network.device)
+def _fixed_input(config: Any, side: str) -> tuple[str, tuple[int, ...], int] | None:
+    """Speech and images have one size. This gives the input's name and shape, and its number of tokens."""
     if config.model_type == "vit":
-        return {
-            "pixel_values": zeros(1, config.num_channels, *np.broadcast_to(config.image_size, 2).tolist())
-        }
+        image, patch = (np.broadcast_to(x, 2) for x in (config.image_size, config.patch_size))
+        return (
+            "pixel_values",
+            (1, config.num_channels, *image.tolist()),
+            1 + math.prod((image // patch).tolist()),
+        )
     if config.model_type == "whisper" and side == "encoder":
-        return {"input_features": zeros(1, config.num_mel_bins, 2 * config.max_source_positions)}
+        length = config.max_source_positions
+        return "input_features", (1, config.num_mel_bins, 2 * length), length
+    return None
+
+
+def uses_for(config: Any, plans: Sequence[Plan], packs: bool) -> list[Use]:
+    """Those that a stack with these layers takes. Text is cut to the positions that it has."""
+    if fixed := _fixed_input(config, plans[0].block.side):
+        return [whole(fixed[2], size=6), whole(fixed[2])]
     places = getattr(config, "max_target_positions", None) or getattr(config, "max_position_embeddings", None)
-    if places and not getattr(config, "rope_parameters", None):
-        length = max(1, min(length, places - _RESERVED_PLACES))
-    tokens = zeros(1, length, config.hidden_size)
-    memory = {"encoder_hidden_states": tokens.clone()} if crossing else {}
-    return {"inputs_embeds": tokens, "use_cache": False, **memory}
+    if not places or getattr(config, "rope_parameters", None):
+        return uses_of(plans, packs)
+    return [use.cut(max(1, places - _RESERVED_PLACES)) for use in uses_of(plans, packs)]
 
 
-def _run(network: Any, plans: Sequence[Plan], length: int) -> None:
-    for side in dict.fromkeys(plan.block.side for plan in plans):
-        crossing = any(plan.block.side == side and plan.block.mask == "cross" for plan in plans)
-        stack = network.base_model if side == "layer" else part(network, side)
-        try:
-            stack(**_inputs(network, side, length, crossing))
-        except Exception as error:  # hooks are the user's code, and may raise anything
-            raise InputError(f"{failure(error)}; save it with save_pretrained, and give the folder") from None
+def pads_memory(config: Any) -> bool:
+    """Whether cross-attention takes a padding mask. Speech has one length, and needs none."""
+    return bool(config.model_type != "whisper")
 
 
-def record_calls(network: Any, plans: Sequence[Plan], length: int) -> dict[Plan, Call]:
-    """Run the network on an input of about this length."""
-    torch = sys.modules["torch"]
-    calls: dict[Plan, Call] = {}
-    normalised: dict[Plan, Any] = {}
+def run_stack(network: Any, plans: Sequence[Plan], use: Use, step: slice, cache: Any) -> Any:
+    """Run the stack that has these layers. Returns the cache for the next step."""
+    torch, config, side = sys.modules["torch"], network.config, plans[0].block.side
+    zeros = partial(torch.zeros, dtype=network.dtype, device=network.device)
+    tensor = partial(torch.tensor, device=network.device)
+    stack = network.base_model if side == "layer" else part(network, side)
+    if fixed := _fixed_input(config, side):
+        stack(**{fixed[0]: zeros(fixed[1])})
+        return None
+    if use.splits and cache is None and side == "decoder":  # a lone one sizes its own by the encoder's depth
+        transformers = sys.modules["transformers"]
+        cache = transformers.EncoderDecoderCache(transformers.DynamicCache(), transformers.DynamicCache())
+    rows, real = len(use.sequences), tensor(np.sign(use.sequences))
+    inputs = {"inputs_embeds": zeros(rows, step.stop - step.start, config.hidden_size)}
+    inputs |= {"use_cache": bool(use.splits)} | ({} if cache is None else {"cache": cache})
+    if use.is_padded:
+        inputs["attention_mask"] = real[:, : step.stop]
+    if use.is_packed:
+        inputs["position_ids"] = tensor(use.positions)
+    if any(plan.block.mask == "cross" for plan in plans):
+        inputs["encoder_hidden_states"] = zeros(rows, use.length, config.hidden_size)
+        if use.is_padded and pads_memory(config):
+            inputs["encoder_attention_mask"] = real
+    output = stack(**inputs, return_dict=True)
+    return output.cache if use.splits else None
 
-    def after_norm(plan: Plan, _module: Any, _inputs: Any, output: Any) -> None:
-        normalised[plan] = output
 
-    def before_attention(plan: Plan, _module: Any, arguments: Any, keywords: Any) -> None:
-        tokens = arguments[0] if arguments else keywords["hidden_states"]
-
-        def emptied(x: Any) -> Any:
-            return _TOKENS if x is tokens else _MEMORY if torch.is_tensor(x) and x.ndim == 3 else x
-
-        kept = list(map(emptied, arguments)), {key: emptied(x) for key, x in keywords.items()}
-        calls[plan] = Call(tokens.shape[1], *kept, reads_norm=normalised.pop(plan, None) is tokens)
-
-    with ExitStack() as hooks, _evaluating(network):
-        for plan in plans:
-            module, hook = part(network, plan.in_layer(plan.block.module)), partial(before_attention, plan)
-            hooks.enter_context(module.register_forward_pre_hook(hook, prepend=True, with_kwargs=True))
-            if plan.block.norm:
-                norm = part(network, plan.in_layer(plan.block.norm))
-                hooks.enter_context(norm.register_forward_hook(partial(after_norm, plan)))
-        _run(network, plans, length)
-    if idle := [plan for plan in plans if plan not in calls]:
-        raise InputError(f"never runs the attention of {idle[0].label}; look for a replaced forward")
-    return calls
+def run_alone(module: Any, plans: Sequence[Plan], use: Use, step: slice, cache: Any) -> Any:
+    """The same for a module outside its network, with the mask that its config describes."""
+    torch, (plan,) = sys.modules["torch"], plans
+    if use.splits and cache is None:
+        cache = sys.modules["transformers"].DynamicCache()
+    sees = np.array([plan.scoring.mask.sees(offset) for offset in range(-use.length, use.length)])
+    offsets = np.arange(step.start, step.stop)[:, None] - np.arange(step.stop)
+    together = use.sequences[:, step, None] == use.sequences[:, None, : step.stop]
+    mask = np.where(sees[use.length + offsets] & together, 0, -np.inf)[:, None]
+    tokens = torch.zeros(len(use.sequences), step.stop - step.start, module.config.hidden_size)
+    angles = {"position_embeddings": ()} if plan.scoring.rotary else {}
+    name = "layer_past" if "layer_past" in inspect.signature(module.forward).parameters else "cache"
+    module(hidden_states=tokens, attention_mask=torch.tensor(mask), **{name: cache}, **angles)
+    return cache

@@ -1,5 +1,6 @@
 """What a checkpoint's config says about attention, once transformers has applied defaults and aliases."""
 
+import copy
 import logging
 import warnings
 from collections.abc import Iterator, Mapping
@@ -75,6 +76,9 @@ def _interpret(config: Any, family: Family) -> Config:
             f"attn_implementation is {quote(config._attn_implementation)}, which may compute anything; "
             "remove it"
         )
+    if isinstance(getattr(config, "rope_parameters", None), dict):
+        config = copy.deepcopy(config)
+        config.standardize_rope_params()  # as a model does when it is built, and keys at the top then win
     settings = Settings(config, family.reads)
     if config._attn_implementation == "sdpa" and settings.optional("attn_logit_softcapping"):
         raise InputError("attn_implementation is 'sdpa', which cannot apply a soft cap; use 'eager'")

@@ -27,7 +27,7 @@ class Block:
 class Family:
     """What transformers' code for a family does."""
 
-    prefix: str  # may stand before any tensor's name, as it does in a model with a task head
+    prefixes: tuple[str, ...]  # one may stand before any tensor's name, as in a model with a task head
     blocks: tuple[Block, ...]  # in the order in which their layers are numbered
     reads: tuple[str, ...] = ()  # the settings, beyond the sizes, that this family's attention obeys
     biased: str = "qkvo"  # the projections that have a bias, unless a setting takes it away
@@ -40,6 +40,7 @@ class Family:
     norm: NormKind = "layer"
     eps: str | float = "layer_norm_eps"  # the setting that gives it, or its value
     gain_from_one: bool = False  # a norm multiplies by 1 + weight
+    packs: bool = False  # where position_ids start again, a new sequence starts, which sees no earlier one
 
 
 def _qkvo(*names: str) -> dict[str, str]:
@@ -66,7 +67,7 @@ _BERT_SELF = Block(
     goes_on=True,
 )
 _BERT = Family(
-    "bert",
+    ("bert",),
     (_BERT_SELF, replace(_BERT_SELF, module="crossattention", mask="cross")),
     reads=("is_decoder", "add_cross_attention"),
     outside=("attention.output.LayerNorm", "crossattention.output.LayerNorm"),
@@ -80,12 +81,13 @@ _GROUPED = ("head_dim", "num_key_value_heads", "rope_parameters")
 _WINDOWS = ("sliding_window", "layer_types")
 _QWEN = (*_GROUPED, *_WINDOWS, "use_sliding_window", "max_window_layers")
 _LLAMA = Family(
-    "model",
+    ("model", "transformer"),  # the latter for question answering
     (Block("layers", "self_attn", _PROJ, "causal", "input_layernorm"),),
     reads=(*_GROUPED, "attention_bias"),
     outside=("post_attention_layernorm", "self_attn.rotary_emb.inv_freq"),
     norm="rms",
     eps="rms_norm_eps",
+    packs=True,
 )
 _NEOX = Block("layers", "attention", {"qkv": "query_key_value", "o": "dense"}, "causal", "input_layernorm")
 
@@ -113,19 +115,20 @@ _WHISPER = (
 
 FAMILIES = {
     "gpt2": Family(
-        "transformer",
+        ("transformer",),
         (_GPT2, _GPT2_CROSS),
         reads=("add_cross_attention", "scale_attn_weights", "scale_attn_by_inverse_layer_idx"),
         outside=(*_under("attn", *_OLD_MASKS), *_under("crossattention", *_OLD_MASKS)),
         transposed=True,
+        packs=True,
         eps="layer_norm_epsilon",
     ),
     "bert": _BERT,
-    "roberta": replace(_BERT, prefix="roberta"),
-    "xlm-roberta": replace(_BERT, prefix="roberta"),
-    "distilbert": Family("distilbert", (_DISTILBERT,)),
+    "roberta": replace(_BERT, prefixes=("roberta",)),
+    "xlm-roberta": replace(_BERT, prefixes=("roberta",)),
+    "distilbert": Family(("distilbert",), (_DISTILBERT,)),
     "vit": Family(
-        "vit",
+        ("vit",),
         (Block("layers", "attention", _PROJ, "bidirectional", "layernorm_before"),),
         reads=("qkv_bias", "head_dim"),
         renamed=(
@@ -154,26 +157,27 @@ FAMILIES = {
         gain_from_one=True,
     ),
     "gpt_neox": Family(
-        "gpt_neox",
+        ("gpt_neox",),
         (_NEOX,),
         reads=("rope_parameters", "partial_rotary_factor", "attention_bias"),
         outside=("post_attention_layernorm", *_under("attention", *_OLD_MASKS, "rotary_emb.inv_freq")),
         renamed=(("embed_out.", "lm_head."),),
         fused_by_head=True,
+        packs=True,
     ),
     "t5": Family(
-        "transformer",
+        ("transformer",),
         (_T5_ENCODER, _T5_DECODER, _T5_CROSS),
-        reads=("head_dim", "relative_attention_num_buckets", "relative_attention_max_distance"),
+        reads=("head_dim", "is_decoder", "relative_attention_num_buckets", "relative_attention_max_distance"),
         biased="",
         outside=("layer.1.EncDecAttention.relative_attention_bias",),  # published, but never loaded
         scaled=False,
         norm="rms",
         eps="layer_norm_epsilon",
     ),
-    "whisper": Family("model", _WHISPER, biased="qvo", eps=1e-5),
+    "whisper": Family(("model",), _WHISPER, biased="qvo", eps=1e-5),
     "bart": Family(
-        "model",
+        ("model",),
         tuple(replace(block, norm=None) for block in _WHISPER),
         outside=("self_attn_layer_norm", "encoder_attn_layer_norm"),
     ),

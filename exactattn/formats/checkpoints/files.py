@@ -18,6 +18,7 @@ _NO_PICKLES = "pickles are never loaded, so save the model as .safetensors"
 # transformers loads the first of these that it finds.
 _PREFERENCE = (_WEIGHTS, _INDEX, "pytorch_model.bin", "pytorch_model.bin.index.json")
 _WEIGHT_ENDINGS = (".safetensors", ".index.json", ".h5", ".msgpack", ".ot", ".onnx", ".gguf", *_PICKLES)
+_FILE_ENDING = re.compile(r"\.[A-Za-z]{3,5}$|\.(py|gz|db)$")  # two letters may be a language, as in tiny.en
 # transformers applies these on top of the usual weights, or takes them instead.
 _OVERRIDES = {
     r"adapter_(config\.json|model\..*)": "an adapter; merge it into the weights, or move it away",
@@ -32,7 +33,7 @@ def is_checkpoint(source: Any) -> bool:
     name = os.fspath(source)
     if os.path.isdir(name) or name.endswith((".safetensors", INDEX_ENDING, *_PICKLES)):
         return True
-    looks_local = os.path.lexists(name) or not isinstance(source, str) or re.search(r"\.[A-Za-z]{1,5}$", name)
+    looks_local = os.path.lexists(name) or not isinstance(source, str) or _FILE_ENDING.search(name)
     return not looks_local and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) is not None
 
 
@@ -82,6 +83,10 @@ class CheckpointFiles:
                 hub = require("huggingface_hub", "checkpoints")
             try:
                 self._fetched[name] = Path(hub.hf_hub_download(self._hub, name))
+            except hub.errors.GatedRepoError:
+                raise InputError(
+                    "is gated on the Hugging Face hub; accept its terms there, and run `hf auth login`"
+                ) from None
             except Exception as error:  # the hub's client raises its own errors and its HTTP library's
                 raise InputError(
                     f"is not a file or folder here, and {quote(name, 80)} could not be fetched from the "

@@ -9,7 +9,7 @@ import numpy as np
 
 from exactattn.errors import InputError
 from exactattn.formats.checkpoints.config import Config, live_config
-from exactattn.formats.checkpoints.modules import float_tensors, is_network, stored_tensor
+from exactattn.formats.checkpoints.modules import float_format, float_tensors, is_network, stored_tensor
 from exactattn.formats.checkpoints.plans import Plan
 from exactattn.formats.checkpoints.tensors import row_ranges
 from exactattn.numbers.matrices import Floats, floats
@@ -20,6 +20,7 @@ _FLOAT32_ERROR = 4e-6  # relative; what transformers' own arithmetic may leave i
 @dataclass(frozen=True)
 class _Entry:
     shape: tuple[int, ...]
+    format: str | None
     readable: bool = True
 
 
@@ -30,7 +31,7 @@ class LiveTensors:
         tied = getattr(module, "all_tied_weights_keys", ())  # a saved checkpoint holds each of these once
         self._held = {path + name: x for name, x in module.state_dict().items() if name not in tied}
         self._notes = notes
-        self.entries = {name: _Entry(tuple(x.shape)) for name, x in self._held.items()}
+        self.entries = {name: _Entry(tuple(x.shape), float_format(x)) for name, x in self._held.items()}
 
     def loaded(self, name: str) -> tuple[Floats, str]:
         return stored_tensor(self._held[name])

@@ -41,6 +41,10 @@ def _format_name(tensor: Any) -> str:
     return str(tensor.dtype).removeprefix("torch.")
 
 
+def float_format(tensor: Any) -> str | None:
+    return name if (name := _format_name(tensor)) in FORMATS else None
+
+
 def float_tensors(module: Any) -> list[Any]:
     """The tensors that set a module's format: its float parameters, or failing any, its float buffers."""
     parameters, buffers = list(module.parameters()), list(module.buffers())

@@ -13,7 +13,8 @@ _ATTENTION = re.compile("attn|attention", re.IGNORECASE)
 
 
 def _loaded_name(stored: str, family: Family) -> str:
-    name = stored.removeprefix(f"{family.prefix}.")
+    first, _, rest = stored.partition(".")
+    name = rest if first in family.prefixes else stored
     for old, new in family.renamed:
         name = name.replace(old, new, 1)
     return name

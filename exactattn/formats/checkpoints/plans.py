@@ -73,10 +73,18 @@ class Plan:
         return [name for name in (*projections, *self.gains(), self.bias_table()) if name]
 
 
+def _is_lone_encoder(settings: Settings) -> bool:
+    classes = getattr(settings.config, "architectures", None) or ()
+    return not settings.config.is_encoder_decoder or any(
+        str(name).endswith(("EncoderModel", "ForTokenClassification")) for name in classes
+    )
+
+
 def _blocks(settings: Settings, family: Family) -> list[Block]:
     """Those that the config asks for, each with the mask that it has unless is_causal is set."""
     blocks = list(family.blocks)
-    if settings.optional("is_decoder"):
+    # A T5 that has a decoder sets is_decoder for each stack itself, and its encoder alone obeys the config.
+    if settings.optional("is_decoder") and (blocks[0].side == "layer" or _is_lone_encoder(settings)):
         blocks[0] = replace(blocks[0], mask="causal")
     if "add_cross_attention" in family.reads:
         if not settings.value("add_cross_attention"):

@@ -52,7 +52,7 @@ class Checkpoint:
             self.names = stored_names(self.tensors.entries, self.config)
             self.plans = [only] if only else self._held_plans()
         self.layers = len(self.plans)
-        self._bench = Bench(source, self.plans, alone=only is not None) if live else None
+        self._bench = Bench(source, self.plans, only is not None, self.config.family.packs) if live else None
 
     def _held_plans(self) -> list[Plan]:
         """Some models are an encoder or a decoder alone, under the config of both."""
@@ -147,8 +147,8 @@ class Checkpoint:
         plan = self.plans[number := self.number(index)]
         with located(f"{self.name}: "):
             norm = self._norm(number) if with_norm else None
-            model = attention_layer(weights := self._weights(plan), plan.scoring, norm)
-            trial = self._bench.trial(plan, weights, model) if self._bench else None
+            model = attention_layer(self._weights(plan), plan.scoring, norm)
+            trial = self._bench.trial(plan, model) if self._bench else None
         return with_source(model, trial=trial, context=Context(self.name, number, plan.label))
 
     def notes(self, numbers: list[int]) -> list[str]:

@@ -44,6 +44,11 @@ class Entry:
     def readable(self) -> bool:
         return self.dtype in _READABLE
 
+    @property
+    def format(self) -> str | None:
+        """None for what is no float."""
+        return _FLOATS.get(self.dtype)
+
 
 class Tensors:
     """Every tensor that transformers would read, starting from one file of weights or from an index."""

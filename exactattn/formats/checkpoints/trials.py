@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -23,25 +23,54 @@ _FINE_ENOUGH = 1e-3  # a resolution that no 16-bit format reaches
 _FINEST = 1e-12  # float64 has no wider format against which to measure its rounding
 
 
+def _set_training(module: Any, mode: bool) -> None:
+    with suppress(NotImplementedError):  # a module from torch.export has its mode built in
+        module.train(mode)
+
+
+def _restore_modes(module: Any, modes: Mapping[Any, bool]) -> None:
+    """Through `train`, outermost first: a LoRA layer takes its update out of its weight there."""
+    for part in module.modules():
+        if part.training != modes.get(part, part.training):
+            _set_training(part, modes[part])
+
+
+@contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    """Evaluation mode without gradients. Afterwards the modes and torch's generator are as they were."""
+    torch = sys.modules["torch"]
+    modes = {part: part.training for part in module.modules()}
+    # Merging an update into a weight and taking it out again would leave a rounding behind.
+    merging = [part for part in modes if part.training and type(part).train is not torch.nn.Module.train]
+    weights = [(x, x.detach().clone()) for part in merging for x in part.parameters(recurse=False)]
+    with torch.no_grad(), torch.random.fork_rng(devices=[]):
+        try:
+            _set_training(module, False)
+            yield
+        finally:
+            _restore_modes(module, modes)
+            for tensor, before in weights:
+                tensor.data.copy_(before)
+
+
 @contextmanager
 def undisturbed(module: Any) -> Iterator[None]:
-    """Evaluation mode without gradients. Afterwards the module and torch's generator are as they were."""
+    """`evaluating`, after which all of the module's tensors and attributes are as they were too."""
     torch = sys.modules["torch"]
     # Pruning sets attributes as the module runs, and a hook may replace a tensor or write into it.
     tables = [table for part in module.modules() for table in (vars(part), part._parameters, part._buffers)]
     entries = [dict(table) for table in tables]
     tensors = [(tensor, tensor.detach().clone()) for tensor in (*module.parameters(), *module.buffers())]
-    with torch.no_grad(), torch.random.fork_rng(devices=[]):
-        try:
-            module.eval()
+    try:
+        with evaluating(module):
             yield
-        finally:
-            for table, before in zip(tables, entries, strict=True):
-                table.clear()
-                table.update(before)
-            for tensor, before in tensors:
-                if not torch.equal(tensor, before):
-                    tensor.copy_(before)
+    finally:
+        for table, before in zip(tables, entries, strict=True):
+            table.clear()
+            table.update(before)
+        for tensor, before in tensors:
+            if not torch.equal(tensor, before):
+                tensor.data.copy_(before)
 
 
 @dataclass(frozen=True)
@@ -95,8 +124,8 @@ def _suspects(module: Any) -> str:
     return " and ".join(sign for sign, present in signs.items() if present) or patch
 
 
-def failure(error: Exception) -> str:
-    return f"running it raised {type(error).__name__} {quote(str(error), 100)}"
+def failure(error: Exception, how: str = "") -> str:
+    return f"running it{how} raised {type(error).__name__} {quote(str(error), 100)}"
 
 
 def refusal(module: Any, finding: str) -> InputError:
@@ -107,13 +136,23 @@ def refusal(module: Any, finding: str) -> InputError:
 
 
 def _answers(module: Any, call: Callable[..., Any], X: Any) -> Iterator[Any]:
-    """The module's outputs on B×N×d tokens, by each path through torch."""
-    for need_weights in (False, True) if X.shape[1] <= _WEIGHTS_UP_TO else (False,):
-        x = (X if module.batch_first else X.transpose(0, 1)).clone()
-        y = call(x, x, x, need_weights=need_weights)[0]
+    """The module's outputs on B×N×d tokens, by each path through torch, and beside masked tokens."""
+    torch, (batch, length, _) = sys.modules["torch"], X.shape
+    calls: list[tuple[Any, dict[str, Any]]] = [(X, {"need_weights": False})]
+    if length <= _WEIGHTS_UP_TO:
+        padded = torch.cat([X, -X], dim=1)
+        hidden = torch.arange(2 * length, device=X.device) >= length
+        calls += [
+            (X, {"need_weights": True}),
+            (padded, {"need_weights": False, "key_padding_mask": hidden.expand(batch, -1)}),
+            (padded, {"need_weights": False, "attn_mask": hidden.expand(2 * length, -1)}),
+        ]
+    for tokens, options in calls:
+        x = (tokens if module.batch_first else tokens.transpose(0, 1)).clone()
+        y = call(x, x, x, **options)[0]
         if y.shape != x.shape:
             raise ValueError(f"the output has shape {tuple(y.shape)}")
-        yield y if module.batch_first else y.transpose(0, 1)
+        yield (y if module.batch_first else y.transpose(0, 1))[:, :length]
 
 
 def _largest(outputs: Any) -> float:
@@ -207,4 +246,6 @@ def try_module(module: Any, reading: Reading, read_again: Callable[[], Reading])
     for old, new in zip((*reading.weights, *reading.biases), (*after.weights, *after.biases), strict=True):
         if not np.array_equal(old.values, new.values):
             raise refusal(module, "they change when it runs")
-    return Trial(max(length for _, length, _ in _INPUTS), resolution, bool(module.batch_first))
+    return Trial(
+        max(length for _, length, _ in _INPUTS), resolution, bool(module.batch_first), ("whole", "padded")
+    )
