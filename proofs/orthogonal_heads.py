@@ -66,8 +66,9 @@ LESSON = Lesson(
         apart,
         unique,
     ],
-    claim="Heads on pairwise orthogonal subspaces, with W and v not zero, are determined up to their order. "
-    "If the subspaces are known, the probes for one head learn them one at a time.",
+    claim="For two heads: a probe that the second v does not see reads a score of the first W. Where only "
+    "the first W gives a score, the two differ even up to sign. Coq adds that a function determines its "
+    "canonical form.",
     conclusion=[readable, apart, unique],
     example=Example(
         "The subspaces are the two diagonals of the plane. A probe along the first sees only the first head.",
@@ -91,7 +92,7 @@ LESSON = Lesson(
             names={"v_1": v1, "v_2": v2},
             answer=v1 + v2,
             explanation="No. One token sees only the sum, and a vector is the sum of two orthogonal ones "
-            "in many ways. This is why `witness --orthogonal` finds a pair at length 1.",
+            "in many ways. This is why `witness --orthogonal --length 1` finds a pair.",
             slips=[
                 Slip(
                     v1,

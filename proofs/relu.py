@@ -115,8 +115,9 @@ LESSON = Lesson(
         "Units with parallel columns share a kink, and come out as one term. Finding every kink is a matter "
         "of search, which this lesson does not prove; the learner tests its result on fresh queries.",
     ],
-    claim="Across the kink of one unit, the gradient jumps by a vector that determines that unit's term, and "
-    "no other unit contributes. Those terms and the linear part make up the network.",
+    claim="A unit adds nothing to the jump between two points on one side of its kink, and J·y between two "
+    "on opposite sides. J determines that unit's term. So where no two columns are parallel, the jump across "
+    "one kink gives one term.",
     conclusion=[split, silent, heard, rebuilt],
     example=Example(
         "Between x and x′ only the first of two units switches. The jump of the whole network is that "

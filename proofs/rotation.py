@@ -71,8 +71,8 @@ survives = identity(
     size > 0,
 )
 only = deduction(
-    "No other change of basis does. Let one send the keys (1, 0) and (0, 1) to (α, β) and (γ, η), and the "
-    "query (1, 0) to (u₁, u₂). If it keeps their scores at distances 0 and 1, it is the change above.",
+    "Is there another change of basis? Let one send the keys (1, 0) and (0, 1) to (α, β) and (γ, η), and the "
+    "query (1, 0) to (u₁, u₂). If it keeps their scores at distances 0 and 1, it is as above on these.",
     both(eq(gamma, -beta), eq(eta, alpha), eq(u1, alpha / size), eq(u2, beta / size)),
     ne(S, 0),
     *_kept(change, (1, 0)),
@@ -142,12 +142,13 @@ LESSON = Lesson(
         shifted,
         shows,
     ],
-    claim="In one pair with sin(θ) ≠ 0, the changes of basis that keep every score are these: turn keys and "
-    "queries alike, and stretch the keys as the queries shrink. A key bias, which cancels without rotation, "
-    "now moves a difference of scores for the query (1, 0) or (0, 1).",
+    claim="In one pair, turning keys and queries alike, and stretching the keys as the queries shrink, keeps "
+    "every score. If sin(θ) ≠ 0, a change of basis that keeps the scores of the query (1, 0) at distances 0 "
+    "and 1 acts in that way on the keys and on that query. And a key bias then moves a difference of scores "
+    "for the query (1, 0) or (0, 1).",
     conclusion=[survives, only, shifted, shows],
     example=Example(
-        "Give both a quarter turn, double the key and halve the query. All four entries change, and the "
+        "Give both a quarter turn, double the key and halve the query. The key and the query change, and the "
         "score at distance 1 does not.",
         eq(score(new_key, new_query), score()),
         NUMBERS | {alpha: 0, beta: 2},

@@ -18,7 +18,7 @@ from exactattn.derivation.opening import GAME
 from exactattn.derivation.page import Page, page, standing
 from exactattn.derivation.results import LessonStatus, LessonVerdict, Proof
 from exactattn.display.blocks import Block, Grid
-from exactattn.display.report import Report
+from exactattn.display.report import Report, for_printing
 from exactattn.errors import InputError, quote
 from exactattn.files import PathLike, make_folder, write_file
 from exactattn.keywords import keyword
@@ -85,6 +85,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         return self.text
+
+    def __str__(self) -> str:
+        return for_printing(self.text)
 
     def to_json(self) -> dict[str, Any]:
         listed = [{**p.verdict.to_json(), "title": p.lesson.title} for p in self.pages]

@@ -163,7 +163,7 @@ def _check_example(example: Example) -> tuple[LessonStatus, str]:
 def _check_coq(step: Coq) -> tuple[LessonStatus, str]:
     if step.theorem not in coq.statements():
         return UNDECIDED, f"Theorems.v has no theorem {step.theorem}"
-    return PROVED, f"{step.theorem} is in Theorems.v; `make coq`, not `prove`, checks its proof"
+    return PROVED, f"only that Theorems.v has {step.theorem}; `make coq`, not `prove`, checks its proof"
 
 
 class Checker:
@@ -203,7 +203,16 @@ class Checker:
             (name, self._conclusion(step) if step in lesson.conclusion else self.check(step))
             for name, step in _named_checks(lesson)
         ]
-        return LessonVerdict(lesson.name, lesson.claim, lesson.label, findings, lesson.citations)
+        claim = " ".join(map(_stated, lesson.conclusion))
+        return LessonVerdict(lesson.name, claim, lesson.label, findings, lesson.citations, lesson.claim)
+
+
+def _stated(step: Step | Coq) -> str:
+    """A step of a conclusion as a sentence, printed from what is checked."""
+    if isinstance(step, Coq):
+        return f"Theorems.v has a theorem named {step.theorem}."
+    hypotheses = " and ".join(map(text, step.given))
+    return f"If {hypotheses}, then {text(step.claim)}." if hypotheses else f"{text(step.claim)}."
 
 
 def _named_checks(lesson: Lesson) -> Iterator[tuple[str, Checkable]]:

@@ -29,8 +29,8 @@ CHECKS = (
     Prose("A solver shows that no real numbers satisfy the hypotheses and break the claim.", "z3."),
     Prose("The claim is evaluated at the numbers shown, and says nothing of any others.", "Numbers."),
     Prose(
-        "The statement is a theorem of our library for the Coq proof assistant, and may be skipped on a "
-        "first reading. `make coq`, not `prove`, checks its proof.",
+        "The step names a theorem of our library for the Coq proof assistant, and may be skipped on a first "
+        "reading. `prove` only looks up the name, and `make coq` checks the proof.",
         "Coq.",
     ),
     Prose("A theorem from the literature, with its source. No step rests on it.", "Cited."),

@@ -102,7 +102,7 @@ def _brief(step: Checkable) -> str:
     """What a check that passed comes to, in a few words."""
     if isinstance(step, Example):
         return "true at these numbers" if step.true else "false at these numbers"
-    return {Method.SYMPY: "by sympy", Method.Z3: "by z3", Method.COQ: "in Coq"}[step.method]
+    return {Method.SYMPY: "by sympy", Method.Z3: "by z3", Method.COQ: "named in Coq"}[step.method]
 
 
 def _claim(claim: Term, lead: str) -> Iterator[Block]:
@@ -140,12 +140,15 @@ def _blocks(step: Checkable, lead: str, lesson: Lesson, checker: Checker) -> Ite
     yield Stamp(f"{finding!r}{uses}", finding.status, _brief(step) if finding else "", sources)
 
 
-def _conclusion(lesson: Lesson) -> Prose:
-    *others, last = [str(lesson.steps.index(step) + 1) for step in lesson.conclusion]
-    where = f"steps {', '.join(others)} and {last}" if others else f"step {last}"
-    if any(step.method is Method.COQ for step in lesson.conclusion):
-        where += "; the Coq step is for `make coq` to check"
-    return Prose(f"{lesson.claim} (See {where}.)")
+def _conclusion(lesson: Lesson) -> Iterator[Block]:
+    """The steps that were checked, and only then what their author makes of them."""
+    for step in lesson.conclusion:
+        number = lesson.steps.index(step) + 1
+        if isinstance(step, Coq):
+            yield Prose(f"Step {number} names a theorem in Coq, which is for `make coq` to check.")
+        else:
+            yield from [Prose(f"Step {number} says:"), *_statement(step)]
+    yield Prose(lesson.claim, "In words, which nothing checks.")
 
 
 def _passages(lesson: Lesson, checker: Checker) -> Iterator[Passage]:
@@ -165,7 +168,7 @@ def _passages(lesson: Lesson, checker: Checker) -> Iterator[Passage]:
             yield Passage([Figure(part.caption, plots.svg(part), plots.characters(part))], part)
         else:
             yield Passage([Prose(part)])
-    yield Passage([Heading("Conclusion"), _conclusion(lesson)])
+    yield Passage([Heading("Conclusion"), *_conclusion(lesson)])
     examples = {"A worked example": lesson.example, "Tempting, but false": lesson.false_variant}
     for title, example in examples.items():
         yield Passage([Heading(title), *_blocks(example, "", lesson, checker)], example)

@@ -61,8 +61,8 @@ class Feedback(Shown):
 class LessonVerdict:
     """A lesson's findings, each under the name of its step. Its status is the worst of theirs.
 
-    `label` is the weakest method beneath the conclusion, and `claim` is the conclusion in words. `cited` are
-    the theorems that the lesson quotes: the status says nothing of them, and no step uses them.
+    `label` is the weakest method beneath the conclusion, and `claim` is the conclusion as it was checked.
+    The status says nothing of `caption`, the author's words for it, nor of the `cited` theorems.
     """
 
     name: str
@@ -70,6 +70,7 @@ class LessonVerdict:
     label: Method
     findings: Sequence[tuple[str, Finding]]
     cited: Sequence[Citation] = ()
+    caption: str = ""
 
     @property
     def status(self) -> LessonStatus:
@@ -82,7 +83,8 @@ class LessonVerdict:
             for name, f in self.findings
         ]
         summary = {"name": self.name, "status": self.status, "label": self.label.value}
-        return {**summary, "claim": self.claim, "steps": steps, "cited": [*map(asdict, self.cited)]}
+        words = {"claim": self.claim, "caption": self.caption}
+        return {**summary, **words, "steps": steps, "cited": [*map(asdict, self.cited)]}
 
 
 @dataclass(frozen=True, repr=False)

@@ -23,10 +23,10 @@ class Method(Enum):
     """How a step is established, from the weakest to the strongest."""
 
     CITED = "cited"
+    COQ = "Coq name"  # the theorem is only looked up, and `make coq` checks its proof
     NUMERIC = "numeric example"
     SYMPY = "sympy identity"
     Z3 = "z3"
-    COQ = "Coq"
 
 
 def require_statements(*claims: Term) -> None:
@@ -67,6 +67,10 @@ class Step:
         return Instance(self, {symbol: term(value) for symbol, value in changes.items()})
 
     @property
+    def statement(self) -> Term:
+        return implies(both(*self.given), self.claim) if self.given else self.claim
+
+    @property
     def instances(self) -> list["Instance"]:
         return [used.at({}) if isinstance(used, Step) else used for used in self.using]
 
@@ -86,8 +90,7 @@ class Instance:
 
     @property
     def statement(self) -> Term:
-        step = self.step
-        return substituted(implies(both(*step.given), step.claim) if step.given else step.claim, self.changes)
+        return substituted(self.step.statement, self.changes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from exactattn.derivation.sorts import Shape, Sort, described, fits, kind_of, mend_for
+from exactattn.errors import InputError
 from exactattn.numbers.scalars import to_fraction
 
 USE_EQ = (
@@ -132,12 +133,20 @@ Like = Term | int
 Numbers = Mapping[Term, Any]  # symbol → an integer, a "p/q", a list of them, or a list of rows
 
 
+MOST_DIGITS = 1_000  # Python neither prints nor reads integers of over 4,300
+
+
 def term(value: Any) -> Term:
     """A number, a list (a column) or a list of rows as a term."""
     if isinstance(value, Term):
         return value
     if not isinstance(value, list):
-        return Term("number", data=to_fraction(value))
+        number = to_fraction(value)
+        if max(abs(number.numerator), number.denominator) >= 10**MOST_DIGITS:
+            raise InputError(
+                f"a number in a formula may have up to {MOST_DIGITS:,} digits; use a shorter one"
+            )
+        return Term("number", data=number)
     rows = value if any(isinstance(row, list) for row in value) else [[entry] for entry in value]
     if not rows or not all(isinstance(row, list) and len(row) == len(rows[0]) > 0 for row in rows):
         raise TypeError("a matrix needs rows of one length, and at least one entry")

@@ -7,6 +7,7 @@ from exactattn.derivation.terms import Function, Term, is_symbol
 Vocabulary = Collection[Term | Function]
 
 _EITHER_WAY = ("+", "dot", "=", "≠", "and", "or", "⇔", "max", "min")
+_BITS_OF_A_WORD = 64  # a longer number counts as several
 _MIRRORED = {"<": ">", ">": "<", "≤": "≥", "≥": "≤"}
 
 
@@ -34,6 +35,8 @@ def strangers(x: Term, vocabulary: Vocabulary) -> Iterator[Term]:
 
 def length(x: Term) -> int:
     """The number of names, numbers and operations. A power counts as the product that it abbreviates."""
+    if x.op == "number":
+        return 1 + int(max(abs(x.data.numerator), x.data.denominator).bit_length()) // _BITS_OF_A_WORD
     inner = sum(map(length, written_args(x)))
     return int(x.data) * (inner + 1) - 1 if x.op == "power" else inner + 1
 

@@ -12,7 +12,7 @@ from exactattn.derivation.catalogue import lessons
 from exactattn.derivation.homework.labs import LABS
 from exactattn.derivation.homework.packing import pack, unpack
 from exactattn.derivation.homework.returned import find_notebooks, read_notebook
-from exactattn.derivation.homework.running import run_notebook
+from exactattn.derivation.homework.running import run_notebook, student_process
 from exactattn.derivation.homework.setting import file_name, setup_source
 from exactattn.derivation.homework.sheets import check_on_sheet, from_sheet, sheet
 from exactattn.derivation.homework.working import NotYet, tasks_of
@@ -273,5 +273,6 @@ def test_solved_labs_run_in_jupyter_without_an_error(course, name):
 
 @pytest.mark.notebooks
 def test_a_task_whose_cell_fails_is_given_that_error():
-    run = run_notebook(setup_source(LESSONS["logit"]), {1: "answer_1 = 1 / 0"}, ["answer_1"], 0, 30)
+    student = student_process(setup_source(LESSONS["logit"]), [], trusted=False)
+    run = run_notebook(student, {1: "answer_1 = 1 / 0"}, ["answer_1"], 0, 30)
     assert run.records["answer_1"]["error"].endswith("its cell raised ZeroDivisionError: division by zero")

@@ -30,9 +30,7 @@ def _learning(variable: str, trial: Learning) -> Task:
 
 
 def _function(signature: str, *comments: str) -> str:
-    return "\n    ".join(
-        [f"def {signature}:", *(f"# {c}" for c in comments), "# YOUR CODE HERE", "return ..."]
-    )
+    return "\n    ".join([f"def {signature}:", *(f"# {c}" for c in comments), "return ...  # YOUR CODE HERE"])
 
 
 def _weight(score: object) -> Array:

@@ -1,16 +1,21 @@
 """Marking returned notebooks. The tasks, their points and their checks come from the lessons alone."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from exactattn.derivation.catalogue import is_shipped, lessons
 from exactattn.derivation.homework.marks import Marks, NotebookMark, TaskMark
-from exactattn.derivation.homework.returned import find_notebooks, lesson_in_name, read_notebook
-from exactattn.derivation.homework.running import error_text, run_notebook
+from exactattn.derivation.homework.returned import (
+    find_notebooks,
+    lesson_in_name,
+    modules_beside,
+    read_notebook,
+)
+from exactattn.derivation.homework.running import error_text, run_notebook, student_process
+from exactattn.derivation.homework.sandbox import require_sandbox
 from exactattn.derivation.homework.setting import check_source, setup_source
 from exactattn.derivation.homework.tasks import Task
 from exactattn.derivation.homework.workers import Stopped, Worker
@@ -22,6 +27,7 @@ from exactattn.numbers.arguments import whole
 from exactattn.progress import Progress
 
 _JUDGING = 60.0  # seconds for one answer, which may be a formula far too large to expand
+_LONGEST_ERROR = 500  # characters
 _LONGEST_CELL = 86_400  # seconds
 
 
@@ -46,7 +52,7 @@ class _Judge:
 
 def _mark_task(task: Task, record: Mapping[str, Any], lesson: str, judge: Worker, seed: int) -> TaskMark:
     if "data" not in record:
-        return TaskMark(task.variable, 0, task.points, "error", str(record.get("error")))
+        return TaskMark(task.variable, 0, task.points, "error", str(record.get("error"))[:_LONGEST_ERROR])
     try:
         feedback = judge.call(_JUDGING, "judge", lesson, task.variable, record["data"], seed)
     except Stopped as stop:
@@ -54,9 +60,22 @@ def _mark_task(task: Task, record: Mapping[str, Any], lesson: str, judge: Worker
     return TaskMark(task.variable, task.points * (feedback["status"] == "correct"), task.points, **feedback)
 
 
-def _mark_notebook(
-    path: Path, course: Mapping[str, Lesson], judge: Worker, seed: int, seconds: int
-) -> NotebookMark:
+@dataclass(frozen=True)
+class _Marking:
+    course: Mapping[str, Lesson]
+    judge: Worker
+    seed: int
+    seconds: int  # for a cell
+    trusted: bool
+
+
+def _lesson_files(course: Mapping[str, Lesson]) -> list[Path]:
+    """The lecturer's own, which hold the answers."""
+    return [Path(file).resolve() for lesson in course.values() for file in lesson.files]
+
+
+def _mark_notebook(path: Path, marking: _Marking) -> NotebookMark:
+    course, seed = marking.course, marking.seed
     try:
         returned = read_notebook(path)
     except InputError as error:
@@ -70,11 +89,12 @@ def _mark_notebook(
     if not is_known or not (tasks := tasks_of(course[name])):
         reason = f"there is no homework for the lesson {quote(name)}; give its file with {keyword('lesson')}"
         return NotebookMark(str(path), None, None, notes=[reason])
-    setup = setup_source(course[name])
+    modules = modules_beside(path, withheld=_lesson_files(course))
+    student = student_process(setup_source(course[name]), modules, marking.trusted)
     checks = {check_source(task) for task in tasks}
     cells = {k: source for k, source in returned.cells.items() if source.strip() not in checks}
-    run = run_notebook(setup, cells, [task.variable for task in tasks], seed, seconds)
-    marks = [_mark_task(task, run.records[task.variable], name, judge, seed) for task in tasks]
+    run = run_notebook(student, cells, [task.variable for task in tasks], seed, marking.seconds)
+    marks = [_mark_task(task, run.records[task.variable], name, marking.judge, seed) for task in tasks]
     notes = [f"cell {number} {trouble}" for number, trouble in sorted(run.troubles.items())]
     if not checks <= {source.strip() for source in returned.cells.values()}:
         notes.append("a check was edited or deleted, which does not affect the marks")
@@ -86,6 +106,7 @@ def mark(
     own: Sequence[str],
     seed: int,
     cell_seconds: int,
+    trusted: bool,
     progress: Progress,
 ) -> Marks:
     """Run each notebook under these paths, and judge its answers. `own` are a lecturer's lesson files."""
@@ -94,8 +115,12 @@ def mark(
     files, course = find_notebooks(paths), _course(own)
     require("IPython", "notebooks")
     notebooks = []
-    with closing(Worker(os.getcwd(), _Judge, own)) as judge:
+    if not trusted:
+        require_sandbox()
+    # An answer is a stranger's data, so the judge has a sandbox too.
+    shown = None if trusted else {str(file.parent): file.parent for file in _lesson_files(course)}
+    with closing(Worker(shown, _Judge, [str(Path(file).resolve()) for file in own])) as judge:
         for done, file in enumerate(files):
             progress("marking", done, len(files))
-            notebooks.append(_mark_notebook(file, course, judge, seed, seconds))
+            notebooks.append(_mark_notebook(file, _Marking(course, judge, seed, seconds, trusted)))
     return Marks(notebooks, seed)

@@ -62,5 +62,17 @@ def read_notebook(path: Path) -> Returned:
     return Returned(lesson, cells)
 
 
+def modules_beside(path: Path, withheld: Collection[Path]) -> list[Path]:
+    """The Python files and packages in a notebook's folder, less links, and whatever holds a `withheld` file.
+
+    Those of the home folder are the lecturer's.
+    """
+    folder = path.parent.resolve()
+    if folder == Path.home().resolve():
+        return []
+    modules = [*folder.glob("*.py"), *(start.parent for start in folder.glob("*/__init__.py"))]
+    return [x for x in modules if not x.is_symlink() and not any(file.is_relative_to(x) for file in withheld)]
+
+
 def lesson_in_name(path: Path, names: Collection[str]) -> str | None:
     return max((name for name in names if name in path.stem), key=len, default=None)

@@ -1,29 +1,33 @@
 """Running a returned notebook, and taking from it one piece of data for each task."""
 
-import tempfile
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from exactattn.derivation.homework.sandbox import FOLDER
 from exactattn.derivation.homework.workers import Stopped, Worker
 from exactattn.errors import require
 
+_LONGEST_TEXT = 200  # characters of an error
 _MOST_STOPS = 3  # cells of one notebook that may hang or end Python before the rest are given up
 
 
 def error_text(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:200].removesuffix(": ")
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:_LONGEST_TEXT].removesuffix(": ")
 
 
 class _Student:
     """Lives in the student's process. IPython runs the cells, so that they mean what they did in Jupyter."""
 
-    def __init__(self, setup: str) -> None:
+    def __init__(self, setup: str, folder: str | None) -> None:
         settings = require("traitlets.config", "notebooks").Config({"HistoryManager": {"enabled": False}})
         self._shell = require("IPython", "notebooks").InteractiveShell.instance(config=settings)
         self._shell.enable_gui = lambda gui=None: None  # `%matplotlib inline` needs no window
         self._shell.run_cell(setup).raise_error()
+        sys.path += [folder] if folder else []  # last, so that the student's own files hide no library
         self._homework = self._shell.user_ns["homework"]
         self._failures: list[tuple[str, str]] = []  # each cell that raised an error, with that error
 
@@ -58,7 +62,7 @@ def _run_cells(student: Worker, cells: dict[int, str], troubles: dict[int, str],
     for number, source in list(cells.items()):
         try:
             if error := student.call(seconds, "run", source):
-                troubles[number] = f"raised {error}"
+                troubles[number] = f"raised {error}"[:_LONGEST_TEXT]
         except Stopped as stop:
             troubles[number] = f"{stop}, and was left out"
             del cells[number]
@@ -66,17 +70,21 @@ def _run_cells(student: Worker, cells: dict[int, str], troubles: dict[int, str],
     return True
 
 
+def student_process(setup: str, modules: Sequence[Path], trusted: bool) -> Worker:
+    """`modules` are the Python files and packages beside the notebook, which it may import."""
+    if trusted:
+        return Worker(None, _Student, setup, str(modules[0].parent) if modules else None)
+    return Worker({f"{FOLDER}/{module.name}": module for module in modules}, _Student, setup, FOLDER)
+
+
 def run_notebook(
-    setup: str, cells: Mapping[int, str], variables: Sequence[str], seed: int, seconds: float
+    student: Worker, cells: Mapping[int, str], variables: Sequence[str], seed: int, seconds: float
 ) -> Run:
     """After a hang or a crash the notebook is run again without that cell, so other tasks still count."""
     kept, ready = dict(cells), False
     records: dict[str, Any] = {}
     troubles: dict[int, str] = {}
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        closing(Worker(folder, _Student, setup)) as student,
-    ):
+    with closing(student):
         for variable in variables:
             while not ready:
                 if len(cells) - len(kept) == _MOST_STOPS:
@@ -86,7 +94,8 @@ def run_notebook(
                     cells = dict(kept)
                 ready = _run_cells(student, kept, troubles, seconds)
             try:
-                records[variable] = student.call(seconds, "record", variable, seed)
+                reply = student.call(seconds, "record", variable, seed)
+                records[variable] = reply if isinstance(reply, dict) else {"error": "it gave no answer"}
             except Stopped as stop:
                 records[variable], ready = {"error": f"it {stop}"}, False
     return Run(records, troubles)

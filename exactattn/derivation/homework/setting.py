@@ -20,7 +20,7 @@ from exactattn.display.blocks import Block, Figure, Heading, Prose, Stamp
 from exactattn.display.markdown import prose_markdown
 from exactattn.errors import InputError, counted
 
-_BLANK = re.compile(r"(=|return) \.\.\.(  # YOUR CODE HERE)?\Z")
+_BLANK = re.compile(r"(=|return) \.\.\.(  # YOUR CODE HERE)?(\s+### END SOLUTION)?\Z")
 _HOW = (
     "Read the lesson, then do the tasks beneath it. Run the cells in order with Shift+Enter. Replace each "
     "`...` that is marked YOUR CODE HERE, run that cell, and then run the check below it, as often as you "
@@ -62,8 +62,16 @@ def _graded(cell: Cell, name: str, *, solution: bool = False, points: int | None
     return {**cell, "metadata": metadata}
 
 
+def _with_markers(task: Task, starter: str) -> str:
+    """The last line is the one to fill in. On release, nbgrader wipes a cell in which that is not marked."""
+    *kept, blank = starter.split("\n")
+    indent = blank.removesuffix(blank.lstrip())
+    kept += [] if indent else [f"# Give {task.variable} its value."]
+    return "\n".join([*kept, f"{indent}### BEGIN SOLUTION", blank, f"{indent}### END SOLUTION"])
+
+
 def _answer_and_check(task: Task, starter: str) -> Iterator[Cell]:
-    yield _graded(code_cell(starter), task.variable, solution=True)
+    yield _graded(code_cell(_with_markers(task, starter)), task.variable, solution=True)
     yield _graded(code_cell(check_source(task)), f"check_{task.variable}", points=task.points)
 
 

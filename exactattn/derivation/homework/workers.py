@@ -1,12 +1,23 @@
-"""An object in a process of its own, which can hang or die without harm to its caller. It is no sandbox."""
+"""An object in a process of its own, which can hang or die without harm to its caller.
+
+Calls and replies are lines of JSON, and never pickles, which would run code. Run as a program, this file is
+the other side.
+"""
 
 import json
-import multiprocessing
 import os
+import pkgutil
+import socket
+import subprocess
 import sys
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
+
+from exactattn.derivation.homework.sandbox import sandboxed
+from exactattn.files import scratch_folder
 
 _STARTING = 120.0  # seconds for the imports, on a busy machine
 _LONGEST_REPLY = 2**22  # bytes
@@ -16,65 +27,79 @@ class Stopped(Exception):
     """The process hung or died, and is gone."""
 
 
-def _serve(connection: Connection, folder: str, make: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-    null = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(null, stream)
-    served = make(*arguments)
-    os.chdir(folder)
-    reply = None
-    while True:
-        connection.send_bytes(json.dumps(reply).encode())  # never a pickle, which would run code
-        try:
-            method, given = connection.recv()
-        except EOFError:
-            sys.exit()
-        reply = getattr(served, method)(*given)
-
-
 class Worker:
-    """Holds `make(*arguments)`, working in `folder`. A call after `Stopped` starts a new process."""
+    """Holds `make(*arguments)`. A call after `Stopped` starts a new process.
 
-    def __init__(self, folder: str, make: Callable[..., Any], *arguments: Any) -> None:
-        self._recipe = (folder, make, arguments)
-        self._running: tuple[Any, Any] | None = None
+    `shown` is what its sandbox may read. With None there is no sandbox, and only an empty working folder.
+    """
 
-    def _start(self) -> tuple[Any, Any]:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, *self._recipe))
-        process.start()
+    def __init__(self, shown: Mapping[str, Path] | None, make: type, *arguments: Any) -> None:
+        self._shown, self._recipe = shown, (f"{make.__module__}:{make.__name__}", arguments)
+        self._line: socket.socket | None = None
+        self._running = ExitStack()
+
+    def _start(self) -> socket.socket:
+        command = [sys.executable, "-P", "-m", __name__]
+        self._line, theirs = map(self._running.enter_context, socket.socketpair())
+        process = subprocess.Popen(
+            command if self._shown is None else sandboxed(command, self._shown),
+            cwd=self._running.enter_context(scratch_folder()),
+            env=os.environ | {"MPLBACKEND": "agg"},
+            stdin=theirs.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        self._running.enter_context(process)
+        self._running.callback(process.kill)
         theirs.close()
-        self._running = process, ours
         try:
-            self._reply(ours, _STARTING)
-        except Stopped as error:  # no student's doing, so it must not cost them marks
-            raise RuntimeError(f"a process for marking did not start: it {error}") from None
-        return self._running
+            failure = self._exchange(self._line, _STARTING, self._recipe)
+        except Stopped as stop:
+            failure = f"it {stop}"
+        if failure:  # no student's doing, so it must not cost them marks
+            raise RuntimeError(f"a process for marking did not start: {failure}")
+        return self._line
 
-    def _reply(self, connection: Connection, seconds: float) -> Any:
+    def _exchange(self, line: socket.socket, seconds: float, request: Any) -> Any:
+        end, reply = time.monotonic() + seconds, b""
         try:
-            if connection.poll(seconds):
-                return json.loads(connection.recv_bytes(_LONGEST_REPLY))
+            line.settimeout(seconds)
+            line.sendall(json.dumps(request).encode() + b"\n")
+            while not reply.endswith(b"\n") and len(reply) <= _LONGEST_REPLY:
+                line.settimeout(max(end - time.monotonic(), 1e-9))
+                if not (more := line.recv(_LONGEST_REPLY)):
+                    break
+                reply += more
+            return json.loads(reply)
+        except TimeoutError:
             reason = f"ran for more than {seconds:g} s"
-        except (EOFError, OSError, ValueError):
-            reason = "ended Python"
+        except (OSError, ValueError, RecursionError):
+            reason = "gave too long an answer" if len(reply) > _LONGEST_REPLY else "ended Python"
         self.close()
         raise Stopped(reason)
 
     def call(self, seconds: float, method: str, *arguments: Any) -> Any:
-        _, connection = self._running or self._start()
-        try:
-            connection.send((method, arguments))
-        except OSError:
-            self.close()
-            raise Stopped("ended Python") from None
-        return self._reply(connection, seconds)
+        return self._exchange(self._line or self._start(), seconds, (method, arguments))
 
     def close(self) -> None:
-        if self._running is not None:
-            process, connection = self._running
-            process.kill()
-            process.join()
-            connection.close()
-            self._running = None
+        self._line = None
+        self._running.close()
+
+
+def _serve() -> None:
+    line = socket.socket(fileno=os.dup(0)).makefile("rw", encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that input() does not wait
+    name, arguments = json.loads(line.readline())
+    try:
+        served = pkgutil.resolve_name(name)(*arguments)
+    except Exception as error:
+        print(json.dumps(repr(error)), file=line, flush=True)
+        return
+    print(json.dumps(None), file=line, flush=True)
+    while request := line.readline():
+        method, arguments = json.loads(request)
+        print(json.dumps(getattr(served, method)(*arguments)), file=line, flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

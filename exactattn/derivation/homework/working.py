@@ -1,5 +1,6 @@
 """What a homework notebook calls while a student works in it."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from exactattn.derivation.results import Feedback
 from exactattn.errors import InputError, quote
 
 _PRACTICE_SEED = 0
+_LESSON_FILE = "EXACTATTN_LESSON"  # a variable of the environment, by which nbgrader gets the answers
 _STUMBLES = {  # what an error in a student's function says, and what is usually behind it
     "^InputError: (X|.?bits)": "A query is one list of tokens: ask([x]), or ask([x, y]).",
     "no callable (log|exp)": "The answers are Fractions. Use math.log, or turn them into floats first.",
@@ -46,9 +48,11 @@ class Homework:
     """The tasks of a shipped lesson, or with `sheets` those of a lecturer's own, whose answers are absent."""
 
     def __init__(self, lesson: str, sheets: Sequence[str] | None = None) -> None:
-        self._has_answers = sheets is None
-        self._exercises = lessons(lesson)[0].exercises if sheets is None else [*map(from_sheet, sheets)]
-        check = check_answer if sheets is None else check_on_sheet
+        source = lesson if sheets is None else os.environ.get(_LESSON_FILE)
+        self._exercises = lessons(source)[0].exercises if source else [*map(from_sheet, sheets or ())]
+        # A check that does not raise earns full marks in nbgrader, so there an open answer must raise.
+        self._may_leave_open = not source and "NBGRADER_EXECUTION" not in os.environ
+        check = check_answer if source else check_on_sheet
         tasks = [exercise_task(k, exercise, check) for k, exercise in enumerate(self._exercises, 1)]
         tasks += [lab.task for lab in LABS.get(lesson, ()) if sheets is None]
         self._tasks = {task.variable: task for task in tasks}
@@ -75,7 +79,7 @@ class Homework:
                     error.add_note(f"Hint: {hint}")
             raise
         feedback = self._tasks[variable].judge(data, _PRACTICE_SEED)
-        is_open = not self._has_answers and feedback.status == "not shown" and not feedback.hint
+        is_open = self._may_leave_open and feedback.status == "not shown" and not feedback.hint
         if not feedback and not is_open:
             raise NotYet(repr(feedback))
         return feedback
