@@ -44,8 +44,11 @@ lint: $(VENV)/has-all
 	$(BIN)/mypy exactattn proofs
 	$(BIN)/lint-imports
 
-coq:
+# The theory, and then Certified/, whose soundness theorems are compiled and audited by using them.
+coq: $(VENV)/has-core
 	bash proofs/coq/check.sh
+	$(BIN)/exactattn check tests/samples/certificate-1-exact.json --coq
+	$(BIN)/exactattn check tests/samples/certificate-1-witness.json --coq
 
 bench: $(VENV)/has-all $(VENV)/has-torch
 	$(BIN)/python -m benchmarks

@@ -4,9 +4,12 @@ import os
 import secrets
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from exactattn.errors import InputError
 
@@ -42,12 +45,43 @@ def _draft(folder: Path, data: bytes) -> Iterator[Path]:
             draft.unlink()
 
 
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A new folder, in the system's temporary one or in `parent`, that is gone afterwards."""
+    prefix = _draft_prefix(os.getpid())
+    with tempfile.TemporaryDirectory(".tmp", prefix, parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def cache_folder() -> Path:
+    return user_cache_path("exactattn").absolute()
+
+
 def remove_drafts(outputs: Iterable[PathLike], process: int) -> None:
-    """Remove what a killed process left of its writes to these files and folders."""
-    places = {Path(os.path.realpath(path)) for path in outputs}
-    for folder in {place if place.is_dir() else place.parent for place in places}:
-        for draft in folder.glob(f"{_draft_prefix(process)}*.tmp"):
+    """Remove what a killed process left of its scratch folders, and of its writes to these outputs."""
+    pattern, places = f"{_draft_prefix(process)}*.tmp", {Path(os.path.realpath(path)) for path in outputs}
+    folders = {Path(tempfile.gettempdir()), cache_folder(), *(place.parent for place in places)}
+    drafts = [draft for folder in folders for draft in folder.glob(pattern)]
+    drafts += [
+        draft for place in places for depth in ("", "*/", "*/*/") for draft in place.glob(depth + pattern)
+    ]
+    for draft in drafts:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
             draft.unlink(missing_ok=True)
+
+
+def versions(paths: Iterable[str]) -> dict[str, object]:
+    """For each file or folder, something that changes when a file is written there."""
+
+    def version(path: Path) -> object:
+        with suppress(OSError, ValueError):
+            files = path.iterdir() if path.is_dir() else [path]
+            return {(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()} or None
+        return None
+
+    return {path: version(Path(path)) for path in paths}
 
 
 def _try_folder(folder: Path) -> None:

@@ -44,7 +44,9 @@ def equiv(
         str | None, option("FORMAT", "The box's: float64, float32, float16 or bfloat16.")
     ] = None,
     batched: Annotated[bool, typer.Option("--batched", help="The box takes B×N×d.")] = False,
-    max_length: Annotated[int | None, option("N", "The longest input for a box (default 1,024).")] = None,
+    max_length: Annotated[
+        int | None, option("N", "The longest input for a box (default: 1,024, or past any window).")
+    ] = None,
     max_queries: Annotated[int | None, option("N", "Ask a box at most N times.")] = None,
     seed: Annotated[int | None, option("S", "Of a box's inputs (default 0).")] = None,
     latex: Latex = False,

@@ -35,7 +35,7 @@ class Failure:
 
 
 Ending = Result | Failure
-INTERRUPTED = Failure("stopped before there was a result", "interrupted")
+INTERRUPTED = Failure("stopped before the end", "interrupted")
 
 
 def wrote(paths: list[str]) -> str:

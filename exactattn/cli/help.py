@@ -58,7 +58,7 @@ PAGES = {
         {"What to show": "solution", "What to write": "html notebooks homework"},
         ["explain logit --solution", "explain logit --homework homework"],
     ),
-    "mark": Page({"How to mark": "lesson seed cell_timeout"}, ["mark homework"]),
+    "mark": Page({"How to mark": "lesson seed cell_timeout trusted"}, ["mark homework"]),
     "coq-library": Page({}, ["coq-library"]),
 }
 

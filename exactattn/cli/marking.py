@@ -18,19 +18,21 @@ def mark(
     ] = None,
     seed: Annotated[int, option("S", "Chooses the hidden heads on which labs are tried.")] = 1,
     cell_timeout: Annotated[int, option("SECONDS", "Leave out a cell or a lab that runs longer.")] = 30,
+    trusted: Annotated[
+        bool, typer.Option("--trusted", help="The notebooks are your own: run them with no sandbox.")
+    ] = False,
     timeout: Timeout = None,
     json: Json = False,
 ) -> None:
-    """Mark returned homework. This runs the students' code.
+    """Mark returned homework. The students' code runs in a sandbox, which needs bubblewrap.
 
-    Their code can do all that you can, so mark in a container or an account with nothing to lose.
     The checks come from the lessons, and not from the returned files. Exit 3 if a notebook needs your eye.
     """
 
     def work(progress: Progress) -> Result:
         from exactattn.derivation.homework import marking
 
-        result = marking.mark(paths, lesson or [], seed, cell_timeout, progress)
+        result = marking.mark(paths, lesson or [], seed, cell_timeout, trusted, progress)
         return Result(repr(result), result.to_json() if json else None, result.status)
 
     carry_out(work, timeout, json)

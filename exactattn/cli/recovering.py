@@ -8,16 +8,12 @@ import typer
 import exactattn
 from exactattn.cli.endings import Result, wrote
 from exactattn.cli.paths import check_outputs
-from exactattn.cli.running import Json, Seed, Statement, Timeout, carry_out, option
+from exactattn.cli.running import Json, Seed, Timeout, carry_out, option
 from exactattn.errors import InputError
 from exactattn.progress import Progress
 
-Answers = Annotated[
-    str | None,
-    option(
-        "KIND", "exact (default for files), float64 (for functions), float32, float16, bfloat16 or labels."
-    ),
-]
+_KINDS = "exact (default for files), float64 (for functions), float32, float16 or bfloat16"
+Answers = Annotated[str | None, option("KIND", f"{_KINDS}; or labels.")]
 Dim = Annotated[int | None, option("D", "Width of a function's tokens, or of a random model.")]
 Batched = Annotated[bool, typer.Option("--batched", help="f takes B×N×d and returns B answers.")]
 Tolerance = Annotated[str | None, option("T", "Answers are off by at most T.")]
@@ -30,6 +26,10 @@ _NOT_OPTIONS = ("target", "out", "timeout", "latex", "json", "certifies")
 
 
 def _learning_command(certifies: bool) -> Callable[..., None]:
+    """`certify` takes the options that have no certificate only to say so, and its help leaves them out."""
+    methods = "cross for low rank" if certifies else "cross or nuclear for low rank"
+    kinds = _KINDS if certifies else f"{_KINDS}; or labels"
+
     def command(
         target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_TARGET)] = None,
         out: Annotated[
@@ -39,7 +39,7 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
             ),
         ] = None,
         dim: Dim = None,
-        answers: Answers = None,
+        answers: Annotated[str | None, option("KIND", f"{kinds}.")] = None,
         batched: Batched = False,
         tolerance: Tolerance = None,
         max_token_norm: Annotated[str | None, option("R", "No token may be longer than R.")] = None,
@@ -50,23 +50,27 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         scale: Annotated[str | None, option("S", "The known score scale, such as '1/sqrt(32)'.")] = None,
         low_rank: Annotated[bool, typer.Option("--low-rank", help="W has low rank.")] = False,
         rank: Annotated[int | None, option("R", "W has rank at most R.")] = None,
-        method: Annotated[
-            str | None, option("NAME", "cross or nuclear for low rank; clipped for a tolerance.")
-        ] = None,
+        method: Annotated[str | None, option("NAME", f"{methods}; clipped for a tolerance.")] = None,
         norm_bound: Annotated[
             str | None, option("B", "For clipped: the Frobenius norm of W is at most B.")
         ] = None,
         margin: Annotated[str | None, option("MU", "For clipped: no entry of v is smaller than MU.")] = None,
         heads: Annotated[
-            int | None, option("H", "At most H heads. With vector answers: the whole layer.")
+            int | None,
+            option("H", "At most H heads." + " With vector answers: the whole layer." * (not certifies)),
         ] = None,
-        hidden: Annotated[int | None, option("M", "A one-layer Transformer with at most M units.")] = None,
+        hidden: Annotated[
+            int | None, option("M", "A one-layer Transformer with at most M units.", certifies)
+        ] = None,
         norm: Annotated[
-            str | None, option("KIND", "layer or rms: a whole layer normalises its tokens first.")
+            str | None, option("KIND", "layer or rms: a whole layer normalises its tokens first.", certifies)
         ] = None,
-        eps: Annotated[str | None, option("E", "That norm's ε. Default: it is measured.")] = None,
+        eps: Annotated[str | None, option("E", "That norm's ε. Default: it is measured.", certifies)] = None,
         residual: Annotated[
-            bool, typer.Option("--residual", help="A whole layer adds the last token to its answer.")
+            bool,
+            typer.Option(
+                "--residual", help="A whole layer adds the last token to its answer.", hidden=certifies
+            ),
         ] = False,
         layer: Layer = None,
         head: HeadIndex = None,
@@ -75,7 +79,9 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         journal: Annotated[
             str | None, option("FILE", "Keep each answer here as it arrives; a rerun asks only for the rest.")
         ] = None,
-        latex: Statement = False,
+        latex: Annotated[
+            bool, typer.Option("--latex", help="Print a statement for a paper.", hidden=not certifies)
+        ] = False,
         seed: Seed = 0,
         timeout: Timeout = None,
         json: Json = False,

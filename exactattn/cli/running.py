@@ -14,7 +14,8 @@ import typer
 
 from exactattn.cli.endings import Failure, Result, announce, failure_of
 from exactattn.cli.paths import check_not_standard_output
-from exactattn.cli.supervising import handling, in_a_worker, in_this_process
+from exactattn.cli.supervising import handling, supervised
+from exactattn.display.terminal import SPELL_OUT
 from exactattn.keywords import as_flags
 from exactattn.progress import Progress
 
@@ -26,8 +27,8 @@ Statement = Annotated[bool, typer.Option("--latex", help="Print a statement for 
 _LONGEST_RUN = 4_000_000  # seconds; a timer cannot wait longer on every system
 
 
-def option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
+def option(metavar: str, text: str, hidden: bool = False) -> Any:
+    return typer.Option(metavar=metavar, help=text, hidden=hidden)
 
 
 def _on_broken_pipe(action: signal.Handlers) -> AbstractContextManager[None]:
@@ -100,12 +101,10 @@ def carry_out(
 
             return work(progress)
 
-    if owned and hasattr(os, "fork"):
-        ending = in_a_worker(quiet_work, deadline, written)
-    else:
-        if owned and as_json:
-            stream = os.fdopen(os.dup(1), "w")
-        ending = in_this_process(quiet_work, deadline)
+    may_fork = owned and hasattr(os, "fork")
+    if owned and as_json and not may_fork:
+        stream = os.fdopen(os.dup(1), "w")
+    ending = supervised(quiet_work, deadline, written, may_fork)
     raise typer.Exit(announce(ending, as_json, stream))
 
 
@@ -117,8 +116,8 @@ def _prepare_streams() -> None:
             os.set_inheritable(descriptor, True)
             setattr(sys, name, os.fdopen(descriptor, mode))
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal cannot show σ, but should not crash
-            stream.reconfigure(errors="replace")
+        if isinstance(stream, io.TextIOWrapper):  # a terminal that cannot show σ or − must not drop it
+            stream.reconfigure(errors=SPELL_OUT)
 
 
 def _drop_unwritten() -> None:

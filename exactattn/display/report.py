@@ -1,6 +1,7 @@
 """What a result shows, written once and rendered for a terminal or for Jupyter."""
 
 import html
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,7 +11,7 @@ import numpy as np
 
 from exactattn.display.blocks import Block, Grid
 from exactattn.display.hypertext import to_html
-from exactattn.display.terminal import to_text
+from exactattn.display.terminal import SPELL_OUT, to_text
 from exactattn.formats.model_data import head_arrays, head_settings
 from exactattn.models import AnyModel, Head, Transformer
 from exactattn.numbers.matrices import Array, Matrix
@@ -37,6 +38,12 @@ class Report:
         return f"<div><p><strong>{html.escape(self.title)}</strong></p>{body}</div>"
 
 
+def for_printing(text: str) -> str:
+    """The text in characters that standard output has."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, SPELL_OUT).decode(encoding)
+
+
 class Shown:
     """Gives a result its display from its report."""
 
@@ -45,6 +52,9 @@ class Shown:
 
     def __repr__(self) -> str:
         return self.report().text()
+
+    def __str__(self) -> str:
+        return for_printing(repr(self))
 
     def _repr_html_(self) -> str:
         return self.report().html()

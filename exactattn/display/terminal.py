@@ -1,17 +1,35 @@
 """Blocks as plain text, safe to send to a terminal."""
 
+import codecs
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from exactattn.display.blocks import Block, Figure, Formulas, Grid, Heading, Listing, Prose, Stamp
 
 _MARGIN = " " * 8  # room for the word that leads a formula
 _GAP = " " * 3  # between formulas on one line
+_IN_ASCII = str.maketrans(
+    {"−": "-", "─": "-", "·": "*", "×": "x", "→": "->", "⇒": "=>", "⇔": "<=>", "≤": "<=", "≥": ">="}
+    | {"≠": "!=", "≈": "~", "√": "sqrt", "‖": "||", "⋮": ":", "ᵀ": "^T", "²": "^2", "³": "^3", "′": "'"}
+    | {"σ": "sigma", "ε": "eps", "α": "alpha", "β": "beta", "θ": "theta", "Σ": "sum "}
+)
 
 
 def printable(line: str) -> str:
     """The line with control characters spelt out, so that users' text cannot drive the terminal."""
     return line if line.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def _spelt_out(error: UnicodeError) -> tuple[str, int]:
+    """Mathematics in ASCII, for a terminal that lacks its signs. Nothing is dropped."""
+    assert isinstance(error, UnicodeEncodeError)
+    plain = unicodedata.normalize("NFKC", error.object[error.start : error.end].translate(_IN_ASCII))
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+
+SPELL_OUT = "exactattn.spell_out"  # the name of an error handler for `encode`
+codecs.register_error(SPELL_OUT, _spelt_out)
 
 
 def _wrapped(text: str, width: int, first: str = "", later: str = "") -> list[str]:

@@ -105,16 +105,18 @@ def check(
         source = proving.source_of(data, keep) if coq else None  # so that an uncovered kind is refused early
         options.report("checking")
         claim = checker.establish(data)
-        sentences = statements(claim)
+        sentences, replayed = statements(claim), []
         if against is not None:
             from exactattn.verification.replay import replay
 
-            sentences.append(replay(claim, against, options))
+            replayed = [replay(claim, against, options)]
     except checker.Unreadable as error:
         raise InputError(f"{name}: {error}") from None
     except checker.Rejected as error:
         return Check(False, (str(error),))
     models = {name: model_of(model) for name, model in models_of(claim).items()}
     if source is None:
-        return Check(True, tuple(sentences), models)
-    return Check(True, (*sentences, proving.prove_source(source, keep, progress)), models, "proved")
+        return Check(True, (*sentences, *replayed), models)
+    in_coq = proving.prove_source(source, keep, progress)
+    outside_coq = [f"Not in Coq: {sentence}" for sentence in replayed]
+    return Check(True, (*sentences, in_coq, *outside_coq), models, "proved")

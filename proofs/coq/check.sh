@@ -26,6 +26,10 @@ fail() {
 [ $# -le 1 ] || fail "usage: bash check.sh [FOLDER]"
 command -v coqc >/dev/null ||
     fail "coqc not found; install it with 'sudo apt-get install coq' or 'brew install coq'"
+case $(coqc -print-version) in
+    8.*) ;;
+    *) fail "this needs Coq 8.16 to 8.20; from Rocq 9 on, the library and its axioms have other names" ;;
+esac
 folder=${1:-$(dirname "${BASH_SOURCE[0]}")}
 [ -f "$folder/Theorems.v" ] || fail "no Theorems.v in $folder"
 

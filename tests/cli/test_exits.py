@@ -58,6 +58,9 @@ def hang():
     sum(range(10**11))  # native code that holds the GIL
 def hangs(X):
     return hang() if len(X) > 1 else f(X)
+def hangs_after_the_write(X):
+    os.replace = lambda *paths: os.rename(*paths) or hang()
+    return f(X)
 def hangs_in_the_write(X):
     os.replace = lambda *_: hang()
     return f(X)
@@ -175,7 +178,7 @@ def is_free(lock: Path):
     [
         ("hangs", signal.SIGINT, 130),
         ("hangs_in_the_write", signal.SIGTERM, 130),
-        ("hangs_in_the_write", signal.SIGKILL, -signal.SIGKILL),
+        ("hangs", signal.SIGKILL, -signal.SIGKILL),
     ],
 )
 def test_a_signal_ends_native_code_and_leaves_nothing_behind(tmp_path, function, stop, code):
@@ -200,3 +203,12 @@ def test_an_interrupted_recovery_says_what_it_spent(cli, tmp_path):
     )
     printed = cli("recover", "stop.py:f", "--dim", 2, "--journal", "j.db", code=130).stderr
     assert "Queries spent: " in printed and "j.db" in printed
+
+
+def test_a_stopped_run_says_what_it_had_written(tmp_path):
+    command = [*COMMAND, "recover", "box.py:hangs_after_the_write", "--dim", "2", "-o", "found.json"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        wait_until((tmp_path / "ready").exists)
+        run.terminate()
+        assert "already written to found.json" in run.communicate(timeout=PATIENCE)[1]
+    assert ea.load(tmp_path / "found.json").dim == 2

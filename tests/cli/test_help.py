@@ -25,3 +25,10 @@ def test_the_examples_run(cli, tmp_path):
     for command, page in PAGES.items():
         for example in [] if command in TESTED_WITH_THEIR_TOOLS else page.examples:
             assert cli(*shlex.split(example), code=int(command in ANSWER_NO)).stdout
+
+
+def test_help_lists_no_option_that_its_command_refuses(cli):
+    certify, recover = (cli(command, "--help").stdout for command in ("certify", "recover"))
+    for word in ("--hidden", "--norm ", "--eps", "--residual", "nuclear", "labels"):
+        assert word in recover and word not in certify
+    assert "--latex" in certify and "--latex" not in recover

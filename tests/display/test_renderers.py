@@ -1,10 +1,13 @@
 """Every renderer draws every block, and none lets text act as markup."""
 
+import io
+import os
 from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
 
+import exactattn as ea
 from exactattn.display.blocks import Block, Figure, Formulas, Grid, Heading, Listing, Prose, Stamp, Typeset
 from exactattn.display.hypertext import to_html
 from exactattn.display.markdown import to_markdown
@@ -46,3 +49,13 @@ def test_formulas_break_between_their_pieces():
 def test_matrices_follow_their_introduction():
     report = Report("t", ["Left:", Grid("W", [["1", "20"], ["30", "4"]]), Grid("c", [["5"]]), "End."])
     assert report.text() == "t\n\nLeft:\n  W = [  1  20 ]\n      [ 30   4 ]\n  c = 5\n\nEnd."
+
+
+def test_a_report_loses_nothing_on_a_narrow_terminal(cli, monkeypatch):
+    printed = cli(
+        "identify", "temperature", "--dim", 1, code=1, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert "T -> T*s" in printed.stdout and "?" not in printed.stdout
+    monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    print(ea.witness(1), ea.explain("logit"))
+    assert b"W0 = " in stream.buffer.getvalue() and b"logit(sigma(t)) = t" in stream.buffer.getvalue()

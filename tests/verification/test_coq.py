@@ -42,6 +42,19 @@ def test_a_rejected_certificate_is_not_sent_to_coq():
     assert not result and result.coq is None and "coq" not in result.to_json()
 
 
+def test_another_major_version_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr("exactattn.verification.coq.library.run", lambda *_, folder: "9.0.0 5.2.1")
+    with pytest.raises(ea.InputError, match=r"needs Coq 8\.16 to 8\.20.*coq-released"):
+        ea.check(ea.certify(dim=1).certificate, coq=True)
+
+
+def test_coq_is_not_credited_with_the_replay(monkeypatch):
+    monkeypatch.setattr(proving, "prove_source", lambda *_: "Coq proves this claim.")
+    head = {"W": [[1]], "v": [2]}
+    *_, in_coq, replayed = ea.check(ea.certify(head).certificate, against=head, coq=True).statements
+    assert in_coq.startswith("Coq proves") and replayed.startswith("Not in Coq")
+
+
 def test_only_numbers_reach_the_source():
     data = true_certificate("exact")
     clean = source_of(encoded(data), None)
@@ -61,6 +74,7 @@ def test_the_statement_does_not_mention_the_checker(sample):
     [
         "",
         "Axioms:\nUint63.add_spec : True\nmine : False",
+        "Axioms:\nUint63.wish : False",
         "Axioms:\nPrimFloat.add\n  : float",
         "Axioms:\nloop is assumed to be guarded.",
         "Section Variables:\nx : False",

@@ -2,15 +2,12 @@
 
 import hashlib
 import os
-import shutil
 import tempfile
 from importlib.resources import files
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from exactattn.errors import InputError
-from exactattn.files import make_folder
+from exactattn.errors import InputError, quote
+from exactattn.files import cache_folder, make_folder, scratch_folder
 from exactattn.progress import Progress
 from exactattn.verification.coq.tools import INSTALL, CoqFailure, compile_file, run
 
@@ -49,17 +46,18 @@ def compiled_library(progress: Progress | None = None) -> Path:
     sources = _sources()
     try:
         coq = [run("coqc", flag, folder=Path(tempfile.gettempdir())) for flag in ("-print-version", "-where")]
+        if not coq[0].startswith("8."):
+            raise InputError(
+                f"this needs Coq 8.16 to 8.20 and Coq Interval, not {quote(coq[0].strip())}; {INSTALL}"
+            )
         digest = hashlib.blake2b(repr((coq, sources)).encode(), digest_size=8).hexdigest()
-        library = user_cache_path("exactattn").absolute() / f"coq-{digest}"
+        library = cache_folder() / f"coq-{digest}"
         if not library.is_dir():
             # It gets its name only when it is whole, so a run that is stopped leaves nothing that is used.
-            draft = Path(tempfile.mkdtemp(".draft", dir=make_folder(library.parent)))
-            try:
+            with scratch_folder(make_folder(library.parent)) as draft:
                 _build(draft, sources, progress)
                 if not library.is_dir():  # another run may have been quicker
                     os.replace(draft, library)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
     except CoqFailure as failure:
         raise InputError(
             f"this Coq cannot compile the library ({failure}); it is tested with Coq 8.16 and Interval 4.6"

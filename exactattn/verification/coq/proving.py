@@ -2,12 +2,10 @@
 
 import os
 import re
-import tempfile
-from pathlib import Path
 
 from exactattn.checker import read
 from exactattn.errors import InputError, Undecided
-from exactattn.files import PathLike, write_file
+from exactattn.files import PathLike, scratch_folder, write_file
 from exactattn.progress import Progress
 from exactattn.verification.coq.library import compiled_library
 from exactattn.verification.coq.statement import THEOREM, coq_source
@@ -23,7 +21,16 @@ _OF_THE_REALS = {
     "Classical_Prop.classic",
 }
 # The kernel's 63-bit integers, and the standard library's statements of what they compute.
-_OF_MACHINE_INTEGERS = re.compile(r"(PrimInt63|Uint63)\.\w+")
+_PRIMITIVES = """int add addc addcarryc addmuldiv compare div diveucl diveucl_21 eqb head0 land leb lor lsl
+    lsr ltb lxor mod mul mulc sub subc subcarryc tail0"""
+_SPECIFICATIONS = """add_spec addc_def_spec addcarryc_def_spec addmuldiv_def_spec compare_def_spec div_spec
+    diveucl_21_spec diveucl_def_spec eqb_correct eqb_refl head0_spec land_spec leb_spec lor_spec lsl_spec
+    lsr_spec ltb_spec lxor_spec mod_spec mul_spec mulc_spec of_to_Z sub_spec subc_def_spec subcarryc_def_spec
+    tail0_spec"""
+_OF_MACHINE_INTEGERS = {
+    *(f"PrimInt63.{name}" for name in _PRIMITIVES.split()),
+    *(f"Uint63.{name}" for name in _SPECIFICATIONS.split()),
+}
 
 
 def source_of(data: bytes, keep: PathLike | None) -> str:
@@ -50,15 +57,15 @@ def prove_source(source: str, keep: PathLike | None = None, progress: Progress |
     library = compiled_library(progress)
     if progress:
         progress("proving in Coq", 0, None)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, _NAME).write_text(source, encoding="utf-8")
+    with scratch_folder() as folder:
+        (folder / _NAME).write_text(source, encoding="utf-8")
         try:
-            used = assumptions(compile_file(_NAME, Path(folder), library))
+            used = assumptions(compile_file(_NAME, folder, library))
         except CoqFailure as failure:
             raise Undecided(
                 f"Coq did not prove the claim, with the library in {library}: {failure}"
             ) from None
-    integers = [name for name in used if _OF_MACHINE_INTEGERS.fullmatch(name)]
+    integers = [name for name in used if name in _OF_MACHINE_INTEGERS]
     if others := [name for name in used if name not in _OF_THE_REALS and name not in integers]:
         raise Undecided(f"Coq's theorem rests on {others[0]}, which is not an allowed axiom")
     machine = ", and Coq's machine integers" if integers else ""

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from exactattn.errors import InputError
 
-INSTALL = "install them with `sudo apt-get install coq libcoq-interval`, or `opam install coq coq-interval`"
+INSTALL = (
+    "install them with `sudo apt-get install coq libcoq-interval`, or with `opam repo add coq-released "
+    "https://coq.inria.fr/opam/released && opam install coq.8.20.1 coq-interval`"
+)
 _ERROR_CHARACTERS = 400  # Coq may print a whole term
 
 # Coq recurses once for each bit of a long number, which the usual 8 MB of stack does not always hold.
