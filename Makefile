@@ -27,9 +27,9 @@ demo: $(VENV)/has-core
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest -q -n 2
 
-# What `test` leaves out: it needs coqc, chromium, torch, transformers and Hugging Face.
+# What `test` leaves out: it needs coqc, pdflatex, chromium, torch, transformers and Hugging Face.
 test-all: $(VENV)/has-all $(VENV)/has-torch
-	$(BIN)/python -m pytest -q -n 2 -m "coq or torch or hub or cvc5 or notebooks or browser or docs or slow"
+	$(BIN)/python -m pytest -q -n 2 -m "coq or torch or hub or cvc5 or notebooks or browser or docs or latex or slow"
 
 # The same tests as `test`, on the lowest versions that pyproject.toml allows.
 test-lowest: | $(BIN)/python

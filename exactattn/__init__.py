@@ -47,42 +47,44 @@ __all__ = [
 if TYPE_CHECKING:
     from exactattn.ambiguity.families.api import identify
     from exactattn.ambiguity.families.identification import Identification
-    from exactattn.ambiguity.finding import witness, witnesses
     from exactattn.ambiguity.witness import Witness
-    from exactattn.audit.api import assert_equivalent, equiv
-    from exactattn.audit.result import Audit
-    from exactattn.derivation.api import Explanation, explain, prove
-    from exactattn.derivation.results import Finding, LessonVerdict, Proof
+    from exactattn.course.api import Explanation, explain, prove
+    from exactattn.course.results import Proof
     from exactattn.equivalence.reporting.comparison import Comparison
     from exactattn.errors import ExactAttnError, InputError, NoWitness, Undecided
+    from exactattn.facade.checking import check
+    from exactattn.facade.comparing import Audit, assert_equivalent, equiv
+    from exactattn.facade.loading import load, save
+    from exactattn.facade.recovering import certify, open_oracle, recover
+    from exactattn.facade.witnessing import witness, witnesses
     from exactattn.formats.certificates import Certificate
-    from exactattn.formats.sources import load, save
     from exactattn.models import Head, Model, Transformer
     from exactattn.models.canonical import canonical
     from exactattn.oracle.public import Ask
-    from exactattn.recovery.api import certify, open_oracle, recover
+    from exactattn.prover.findings import Finding, LessonVerdict
     from exactattn.recovery.result import Recovery
-    from exactattn.verification.checking import Check, check
+    from exactattn.verification.checking import Check
 
 _HOMES = {
     "ambiguity.families.api": "identify",
     "ambiguity.families.identification": "Identification",
-    "derivation.api": "Explanation explain prove",
-    "derivation.results": "Finding LessonVerdict Proof",
-    "audit.api": "assert_equivalent equiv",
-    "audit.result": "Audit",
-    "equivalence.reporting.comparison": "Comparison",
     "ambiguity.witness": "Witness",
-    "ambiguity.finding": "witness witnesses",
+    "course.api": "Explanation explain prove",
+    "course.results": "Proof",
+    "equivalence.reporting.comparison": "Comparison",
     "errors": "ExactAttnError InputError NoWitness Undecided",
+    "facade.checking": "check",
+    "facade.comparing": "Audit assert_equivalent equiv",
+    "facade.loading": "load save",
+    "facade.recovering": "certify open_oracle recover",
+    "facade.witnessing": "witness witnesses",
     "formats.certificates": "Certificate",
-    "formats.sources": "load save",
     "models": "Head Model Transformer",
     "models.canonical": "canonical",
     "oracle.public": "Ask",
-    "recovery.api": "certify open_oracle recover",
+    "prover.findings": "Finding LessonVerdict",
     "recovery.result": "Recovery",
-    "verification.checking": "Check check",
+    "verification.checking": "Check",
 }
 
 

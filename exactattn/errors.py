@@ -91,3 +91,9 @@ def listed(words: Sequence[str]) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 head" and "4,096 tokens"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    """Such as "'a', 'b', 'c' and 5 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(quote(name, 80) for name in names[:most]) + more

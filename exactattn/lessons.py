@@ -1,9 +1,14 @@
 """The names for writing steps, lessons and answers. See docs/writing-lessons.md."""
 
-from exactattn.derivation.answers import check_answer
-from exactattn.derivation.hints import check
-from exactattn.derivation.homework.working import Homework
-from exactattn.derivation.lesson import (
+from exactattn.course.answers import check_answer
+from exactattn.course.hints import check
+from exactattn.course.homework.working import Homework
+from exactattn.course.lesson_files import load_lesson
+from exactattn.course.notebooks import work_through
+from exactattn.course.plots import svg
+from exactattn.course.results import Feedback
+from exactattn.prover.findings import Finding
+from exactattn.prover.lesson import (
     Citation,
     Definitions,
     Example,
@@ -18,9 +23,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.lesson_files import load_lesson
-from exactattn.derivation.results import Feedback, Finding
-from exactattn.derivation.terms import (
+from exactattn.prover.terms import (
     HALF,
     Function,
     Term,
@@ -101,6 +104,8 @@ __all__ = [
     "sin",
     "softmax",
     "sqrt",
+    "svg",
     "term",
     "vectors",
+    "work_through",
 ]

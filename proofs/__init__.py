@@ -1,6 +1,6 @@
 """The lessons, one a file, in parts and in reading order. Import this package as `exactattn.proofs`."""
 
-from exactattn.derivation.course import Part
+from exactattn.course.parts import Part
 
 PARTS = (
     Part(

@@ -1,6 +1,6 @@
 """Antisymmetry removes the ReLU."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, dot, eq, matrices, maximum, vectors
+from exactattn.prover.terms import Function, dot, eq, matrices, maximum, vectors
 
 from .model import W, X, e_N, head, t, weights
 

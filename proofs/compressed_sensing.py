@@ -1,6 +1,6 @@
 """Low rank by compressed sensing."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Citation,
     Definitions,
     Example,
@@ -13,7 +13,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, both, dot, eq, named, reals, sqrt, term, vectors
+from exactattn.prover.terms import Function, both, dot, eq, named, reals, sqrt, term, vectors
 
 from .model import W, p, t
 

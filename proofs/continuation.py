@@ -1,6 +1,6 @@
 """Many heads from exact answers: interpolate once, then follow each head."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, both, dot, eq, exp, iff, increasing, log, named, ne, reals
+from exactattn.prover.terms import Function, both, dot, eq, exp, iff, increasing, log, named, ne, reals
 
 from .model import W, W_ij, a, b, e_i, e_j, v, v_i
 from .two_tokens import score

@@ -1,6 +1,6 @@
 """Heads with different W cannot cancel."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, Term, both, dot, either, eq, exp, named, ne, reals
+from exactattn.prover.terms import Function, Term, both, dot, either, eq, exp, named, ne, reals
 
 from .model import W1, W2, W, X, a, b, f_with, head, v, v1, v2, x
 

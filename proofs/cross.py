@@ -1,6 +1,6 @@
 """Low rank by a cross."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -10,7 +10,7 @@ from exactattn.derivation.lesson import (
     counterexample,
     identity,
 )
-from exactattn.derivation.terms import det, eq, iff, inverse, matrices, named, ne, reals
+from exactattn.prover.terms import det, eq, iff, inverse, matrices, named, ne, reals
 
 from .model import W, W_ij, e_i, e_j
 

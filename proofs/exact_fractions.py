@@ -1,6 +1,6 @@
 """From enclosures to exact fractions."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Example,
     Exercise,
     Lesson,
@@ -10,7 +10,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import between, both, either, eq, integers, reals
+from exactattn.prover.terms import between, both, either, eq, integers, reals
 
 from .model import p, sigma, t
 

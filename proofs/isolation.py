@@ -2,7 +2,7 @@
 
 import math
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -14,7 +14,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, both, cos, dot, eq, exp, named, ne, reals, sign, sin, term
+from exactattn.prover.terms import Function, both, cos, dot, eq, exp, named, ne, reals, sign, sin, term
 
 from . import two_tokens
 from .model import W1, W2, W, a, b, e_i, e_j, f_with, logit, sigma, t, v, v1, v2, x, y

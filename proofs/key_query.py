@@ -1,6 +1,6 @@
 """Only KᵀQ is learnable."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import det, dot, eq, inverse, matrices, named, ne
+from exactattn.prover.terms import det, dot, eq, inverse, matrices, named, ne
 
 from .logit import reading
 from .model import W1, W2, W, X, a, b, f_with, head, t, v, x, y

@@ -1,6 +1,6 @@
 """Learning from the sign of the output alone."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, both, dot, eq, iff, increasing, reals
+from exactattn.prover.terms import Function, both, dot, eq, iff, increasing, reals
 
 from . import one_token
 from .logit import undoes

@@ -15,17 +15,17 @@ import sympy
 from sympy import QQ
 from sympy.polys.matrices.exceptions import DMError
 
-from exactattn.derivation.algebra import Algebra
-from exactattn.derivation.checking import Checker, written
-from exactattn.derivation.lesson import Method
-from exactattn.derivation.notation import text
-from exactattn.derivation.paths import Path, as_term, explore
-from exactattn.derivation.results import PROVED, REFUTED, UNDECIDED, Finding, LessonVerdict
-from exactattn.derivation.solver import Solver
-from exactattn.derivation.terms import Term, both, either, eq, ne, negation, reals, term
 from exactattn.errors import Undecided
 from exactattn.learners.one_head import plan
 from exactattn.numbers.tokens import scaled
+from exactattn.prover.algebra import Algebra
+from exactattn.prover.checking import Checker, written
+from exactattn.prover.findings import PROVED, REFUTED, UNDECIDED, Finding, LessonVerdict
+from exactattn.prover.lesson import Method
+from exactattn.prover.notation import text
+from exactattn.prover.solver import Solver
+from exactattn.prover.symbolic_execution import Path, as_term, explore
+from exactattn.prover.terms import Term, both, either, eq, ne, negation, reals, term
 
 from .logit import undoes
 

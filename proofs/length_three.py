@@ -1,6 +1,6 @@
 """Length 2 is blind, and length 3 is not."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -13,7 +13,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import HALF, Function, Term, both, dot, eq, exp, named, ne, term, vectors
+from exactattn.prover.terms import HALF, Function, Term, both, dot, eq, exp, named, ne, term, vectors
 
 from .model import SMALL, W, a, b, f_with, sigma, t, v, x, y
 from .two_tokens import score

@@ -1,6 +1,6 @@
 """The logit reads a score off an answer."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, dot, eq, increasing, ne
+from exactattn.prover.terms import Function, dot, eq, increasing, ne
 
 from . import two_tokens
 from .model import SMALL, W1, W2, a, b, f, f_with, logit, sigma, t, v

@@ -1,6 +1,6 @@
 """Why d² + d queries are needed."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Citation,
     Coq,
     Definitions,
@@ -13,7 +13,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Term, both, dot, eq, matrices, named, ne, vectors
+from exactattn.prover.terms import Term, both, dot, eq, matrices, named, ne, vectors
 
 from .model import SMALL, W1, W2, W, X, a, b, e_N, f_with, head, sigma, t, v, x, y
 from .two_tokens import score

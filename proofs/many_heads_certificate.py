@@ -1,6 +1,6 @@
 """Why a few answers pin down every rival with as many heads, however large its entries."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, between, both, either, eq, increasing, named, ne, reals
+from exactattn.prover.terms import Function, between, both, either, eq, increasing, named, ne, reals
 
 n, eta, r, K, B, lam = reals("n η r K B λ")
 c1, c2, z1, z2, k1, k2, y1, y2 = reals("c_1 c_2 z_1 z_2 c′_1 c′_2 z′_1 z′_2")

@@ -3,7 +3,7 @@
 from functools import cache, reduce
 from operator import add
 
-from exactattn.derivation.terms import Function, Term, dot, exp, log, matrices, named, reals, softmax, vectors
+from exactattn.prover.terms import Function, Term, dot, exp, log, matrices, named, reals, softmax, vectors
 
 W, W1, W2 = matrices("W W_1 W_2")
 v, v1, v2, a, b, x, y = vectors("v v_1 v_2 a b x y")

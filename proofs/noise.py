@@ -2,7 +2,7 @@
 
 from itertools import permutations
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -14,7 +14,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import (
+from exactattn.prover.terms import (
     HALF,
     Function,
     between,

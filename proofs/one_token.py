@@ -1,6 +1,6 @@
 """One token gives v."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import both, dot, eq
+from exactattn.prover.terms import both, dot, eq
 
 from .model import SMALL, e_i, e_j, f, on_tokens, v, v_i, v_j, x, y
 

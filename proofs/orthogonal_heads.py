@@ -1,6 +1,6 @@
 """Heads on orthogonal subspaces can be told apart."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     counterexample,
     deduction,
 )
-from exactattn.derivation.terms import Function, both, dot, eq, ne
+from exactattn.prover.terms import Function, both, dot, eq, ne
 
 from .logit import reading
 from .model import W1, W2, W, a, b, f_with, logit, v, v1, v2, x, y

@@ -1,6 +1,6 @@
 """The probes determine W, zeros in v included."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import both, dot, either, eq, named, ne, reals
+from exactattn.prover.terms import both, dot, either, eq, named, ne, reals
 
 from .logit import read, reading
 from .model import W, W_ij, a, b, e_i, e_j, e_p, v, v_i, v_p

@@ -1,6 +1,6 @@
 """Learning a ReLU network from its kinks."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import (
+from exactattn.prover.terms import (
     Function,
     Term,
     between,

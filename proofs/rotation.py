@@ -1,6 +1,6 @@
 """What rotation does to identifiability."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, Like, Term, both, cos, eq, named, ne, reals, sin
+from exactattn.prover.terms import Function, Like, Term, both, cos, eq, named, ne, reals, sin
 
 k1, k2, q1, q2, c1, c2, u1, u2 = reals("k_1 k_2 q_1 q_2 c_1 c_2 u_1 u_2")
 alpha, beta, gamma, eta, phi, C, S = reals("α β γ η φ C S")

@@ -1,7 +1,7 @@
 """Heads that share W cannot be told apart."""
 
-from exactattn.derivation.lesson import Coq, Example, Exercise, Lesson, Slip, blank, counterexample, identity
-from exactattn.derivation.terms import eq, vectors
+from exactattn.prover.lesson import Coq, Example, Exercise, Lesson, Slip, blank, counterexample, identity
+from exactattn.prover.terms import eq, vectors
 
 from .model import W1, W2, W, X, e_N, head, v, v1, v2
 

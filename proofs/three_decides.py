@@ -1,6 +1,6 @@
 """Why three tokens are always enough."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -13,7 +13,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import Function, between, both, dot, eq, exp, ne, reals
+from exactattn.prover.terms import Function, between, both, dot, eq, exp, ne, reals
 
 from .model import a, b, f, sigma, t, v
 from .two_tokens import score

@@ -1,6 +1,6 @@
 """Two queries suffice for bounded fractions."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import HALF, both, dot, eq, integers, named, ne, reals, vectors
+from exactattn.prover.terms import HALF, both, dot, eq, integers, named, ne, reals, vectors
 
 from . import exact_fractions, logit
 from .logit import read

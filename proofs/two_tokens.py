@@ -1,6 +1,6 @@
 """Two tokens give a sigmoid."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     counterexample,
     identity,
 )
-from exactattn.derivation.terms import dot, eq, exp, reals
+from exactattn.prover.terms import dot, eq, exp, reals
 
 from .model import SMALL, W, a, b, f, sigma, t, v
 

@@ -1,6 +1,6 @@
 """Why vector answers separate heads."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Definitions,
     Example,
     Exercise,
@@ -11,7 +11,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import (
+from exactattn.prover.terms import (
     Function,
     Term,
     both,

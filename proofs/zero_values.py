@@ -1,6 +1,6 @@
 """v = 0 hides W."""
 
-from exactattn.derivation.lesson import (
+from exactattn.prover.lesson import (
     Coq,
     Definitions,
     Example,
@@ -12,7 +12,7 @@ from exactattn.derivation.lesson import (
     deduction,
     identity,
 )
-from exactattn.derivation.terms import eq, named, softmax
+from exactattn.prover.terms import eq, named, softmax
 
 from .model import W1, W2, W, X, e_i, e_j, e_N, head, t, v, v_i
 

@@ -14,7 +14,7 @@ from typing import get_args
 import pytest
 
 import exactattn as ea
-from exactattn.derivation.results import AnswerStatus
+from exactattn.course.results import AnswerStatus
 from exactattn.errors import EXIT_CODES
 
 ROOT = Path(__file__).parent.parent

@@ -18,7 +18,7 @@ from exactattn.ambiguity.solver import Z3
 from exactattn.ambiguity.witness import Witness
 from exactattn.equivalence.deciding.decision import decide
 from exactattn.equivalence.reporting.evidence import certify_pair
-from exactattn.equivalence.separating.plain import separate
+from exactattn.equivalence.separating.searching import separate
 from exactattn.errors import NoWitness, Undecided
 from exactattn.formats.model_data import model_to_data
 from exactattn.keywords import keyword

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
 from exactattn.ambiguity.request import Request
 from exactattn.ambiguity.statement import witness_latex
-from exactattn.display.report import Report, Shown, model_blocks
+from exactattn.display.parameters import model_blocks
+from exactattn.display.report import Report, Shown
 from exactattn.equivalence.reporting.evidence import separation_blocks, separation_json
 from exactattn.equivalence.reporting.plots import plot_pair
 from exactattn.equivalence.separating.separation import Separation
@@ -31,6 +32,11 @@ class Witness(Shown):
     _request: Request
 
     @property
+    def status(self) -> Literal["found"]:
+        """Where there is none, `witness` raises NoWitness."""
+        return "found"
+
+    @property
     def input(self) -> list[list[Fraction]] | None:
         """The rows of a longer input that tells the two apart, if there is one."""
         return self._separation.rows if self._separation else None
@@ -45,6 +51,7 @@ class Witness(Shown):
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "status": self.status,
             "left": model_to_data(self.left, listed=True),
             "right": model_to_data(self.right, listed=True),
             "length": self.length,

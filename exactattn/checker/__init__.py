@@ -4,19 +4,16 @@ It shares no code with the rest of exactattn. docs/certificates.md specifies wha
 argues why that is sound. A file passes through three stages:
 
     parsing/     bytes → a certificate (certificates.py), which is well formed but not yet believed
-    kernel/      a certificate → a claim that holds (claims.py), or a failure (failures.py)
-    wording/     a claim or a failure → sentences
+    kernel/      a certificate → a claim that holds (claims.py), or a failure (failures/)
+    wording/     a claim → sentences
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fractions import Fraction
 
 from . import kernel, parsing, wording
 from .certificates import Certificate
 from .claims import Claim
 from .errors import Contradiction, Rejected, Unreadable
-from .failures import AnswerOutOfReach, OutOfWork, Refusal
 from .parsing.text import MAX_BYTES
 from .work import Work
 
@@ -36,15 +33,13 @@ __all__ = [
 
 def read(data: bytes) -> Certificate:
     """What a certificate says, well formed but not believed. Raises as `establish` does."""
-    with _refusals_in_words():
-        return parsing.parse(data, Work(len(data)))
+    return parsing.parse(data, Work(len(data)))
 
 
 def establish(data: bytes) -> Claim:
     """The claim that a certificate proves. Raises Rejected, or its subclass Contradiction or Unreadable."""
     work = Work(len(data))
-    with _refusals_in_words():
-        return kernel.check(parsing.parse(data, work), work)
+    return kernel.check(parsing.parse(data, work), work)
 
 
 def verify(data: bytes) -> list[str]:
@@ -61,18 +56,4 @@ def report(data: bytes) -> list[str]:
 def derive_radius(data: bytes) -> Fraction:
     """The smallest radius that a recovery certificate could claim; its own claim is ignored."""
     work = Work(len(data))
-    with _refusals_in_words():
-        return kernel.smallest_radius(parsing.parse_evidence(data, work), work)
-
-
-@contextmanager
-def _refusals_in_words() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        reason = wording.reason(refusal.failure)
-        if isinstance(refusal.failure, OutOfWork):
-            raise Unreadable(reason) from None
-        if isinstance(refusal.failure, AnswerOutOfReach):
-            raise Contradiction(reason) from None
-        raise Rejected(reason) from None
+    return kernel.smallest_radius(parsing.parse_evidence(data, work), work)

@@ -6,7 +6,7 @@ A reader of the mathematics may skip every `work.spend`.
 
 from fractions import Fraction
 
-from .failures import OutOfWork, Refusal
+from .errors import Unreadable
 
 BASE_ALLOWANCE = 40_000_000  # some seconds, for small files that need a high precision
 ALLOWANCE_PER_BYTE = 60  # a transcript takes work in proportion to its length
@@ -29,7 +29,7 @@ class Work:
         price = 1 + (bits + other_bits) // BITS_PER_UNIT + bits * other_bits // BIT_PAIRS_PER_UNIT
         self.left -= operations * price
         if self.left < 0:
-            raise Refusal(OutOfWork())
+            raise Unreadable("checking would take more work than a file of this size is allowed")
 
 
 def height(x: Fraction) -> int:

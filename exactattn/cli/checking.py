@@ -7,7 +7,7 @@ import typer
 import exactattn
 from exactattn.cli.endings import Result, wrote
 from exactattn.cli.help import GroupedCommand
-from exactattn.cli.paths import check_outputs
+from exactattn.cli.outputs import check_outputs
 from exactattn.cli.recovering import Answers, Batched, Dim, HeadIndex, Layer, Output, Tolerance
 from exactattn.cli.running import Json, Timeout, carry_out, option
 from exactattn.progress import Progress

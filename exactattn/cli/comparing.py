@@ -6,8 +6,8 @@ import typer
 
 import exactattn
 from exactattn.cli.endings import Result, wrote
+from exactattn.cli.outputs import check_outputs
 from exactattn.cli.pairs import Out, Plot, check_plot
-from exactattn.cli.paths import check_outputs
 from exactattn.cli.running import Json, Timeout, carry_out, option
 from exactattn.errors import InputError
 from exactattn.progress import Progress
@@ -16,10 +16,10 @@ Latex = Annotated[bool, typer.Option("--latex", help="Print the pair as LaTeX.")
 
 
 def _check_box_outputs(right: str, outputs: dict[str, str | bool | None]) -> None:
-    from exactattn.targets.boxes import names_box
+    from exactattn.networks.sources import names_code
 
     for flag, value in outputs.items():
-        if value and names_box(right):
+        if value and names_code(right):
             raise InputError(f"{flag} needs two models, and B is a black box; leave it out, or take --json")
 
 

@@ -30,7 +30,7 @@ def mark(
     """
 
     def work(progress: Progress) -> Result:
-        from exactattn.derivation.homework import marking
+        from exactattn.course.homework import marking
 
         result = marking.mark(paths, lesson or [], seed, cell_timeout, trusted, progress)
         return Result(repr(result), result.to_json() if json else None, result.status)

@@ -7,7 +7,7 @@ import typer
 
 import exactattn
 from exactattn.cli.endings import Result, wrote
-from exactattn.cli.paths import check_outputs
+from exactattn.cli.outputs import check_outputs
 from exactattn.cli.running import Json, Seed, Timeout, carry_out, option
 from exactattn.errors import InputError
 from exactattn.progress import Progress

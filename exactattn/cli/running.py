@@ -13,7 +13,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from exactattn.cli.endings import Failure, Result, announce, failure_of
-from exactattn.cli.paths import check_not_standard_output
+from exactattn.cli.outputs import check_not_standard_output
 from exactattn.cli.supervising import handling, supervised
 from exactattn.display.terminal import SPELL_OUT
 from exactattn.keywords import as_flags

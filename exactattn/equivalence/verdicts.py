@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from exactattn.equivalence.closeness.bound import Closeness
+from exactattn.equivalence.causes import Cause
 from exactattn.equivalence.deciding.decision import Decision
-from exactattn.equivalence.measuring.matching import Pair
-from exactattn.equivalence.measuring.outputs import OutputGap
+from exactattn.equivalence.distance.bound import Closeness
+from exactattn.equivalence.distance.matching import Pair
+from exactattn.equivalence.distance.outputs import OutputGap
 from exactattn.equivalence.separating.separation import Separation
 
 PairVerdict = Literal["equal", "close", "undecided", "different"]  # from the best to the worst
@@ -23,7 +24,7 @@ class LayerVerdict:
     decision: Decision = field(repr=False)
     matching: Matching  # (heads on the left, heads on the right)
     differences: Mapping[str, float]  # measured, relative, in W, u, v, c and what else the layers have
-    cause: str | None = None
+    cause: Cause | None = None
     closeness: Closeness | None = None
     separation: Separation | None = field(default=None, repr=False)  # plain layers need none to differ
     pairs: Sequence[Pair] = field(default=(), repr=False)  # the differences head by head

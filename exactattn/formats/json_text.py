@@ -9,27 +9,14 @@ from exactattn import limits
 from exactattn.errors import InputError, quote
 from exactattn.numbers.scalars import plain
 
+_MEND = 'mend it there. Fractions go in quotes, like "2/3", and JSON allows no comment and no extra comma'
+
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(result := dict(pairs)) < len(pairs):
         key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
         raise InputError(f"the key {quote(key)} appears twice; keep one")
     return result
-
-
-def _mend(text: str, position: int) -> str:
-    before, after = text[:position].rstrip(), text[position : position + 3]
-    if after.startswith(("//", "/*", "#")):
-        return "remove the comment"
-    if after.startswith("```"):
-        return "remove the Markdown fence"
-    if after.startswith("/"):
-        return 'put fractions in quotes, like "2/3"'
-    if after.startswith(("'", "“", "”")):
-        return "use straight double quotes"
-    if after.startswith(",") or (before.endswith(",") and after.startswith(("]", "}"))):
-        return "remove the extra comma"
-    return "mend it there" if after else "the file is cut short"
 
 
 def parse_json(data: bytes) -> Any:
@@ -47,7 +34,7 @@ def parse_json(data: bytes) -> Any:
         return json.loads(text, object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{place}: not JSON ({error.msg}); {_mend(text, error.pos)}") from None
+        raise InputError(f"{place}: not JSON ({error.msg}); {_MEND}") from None
     except RecursionError:
         raise InputError("lists are nested too deeply; a matrix is a list of rows of numbers") from None
 

@@ -4,15 +4,13 @@ import json
 import os
 import re
 import shlex
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
 from exactattn import limits
 from exactattn.errors import InputError, quote
 from exactattn.files import PathLike, read_file, write_file
-from exactattn.formats.checkpoints.files import is_checkpoint
-from exactattn.formats.checkpoints.modules import is_module, is_part_of_network, model_from_module
-from exactattn.formats.checkpoints.reader import Checkpoint
 from exactattn.formats.json_text import dump_json, parse_json
 from exactattn.formats.model_data import HEAD_KEYS, format_of, located, model_from_data, model_to_data
 from exactattn.formats.npz import dump_npz, parse_npz
@@ -24,6 +22,23 @@ _SAVE_ARRAYS = 'save W and v together with numpy.savez("model.npz", W=W, v=v), a
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib")
 _MODEL_KEYS = {*HEAD_KEYS, "c", "A", "w"}
 _LONGEST_HEADER = 2**16  # bytes of a .safetensors header; one that lists a model's few arrays is far shorter
+
+
+class Readable(ABC):
+    """A source whose reader lives outside the core, such as a checkpoint."""
+
+    @property
+    @abstractmethod
+    def has_layers(self) -> bool: ...
+
+    @abstractmethod
+    def read(self, layer: int | None, with_norm: bool) -> AnyModel: ...
+
+
+def refuse_layer_options(layer: int | None, with_norm: bool) -> None:
+    if layer is not None or with_norm:
+        option = keyword("with_norm" if layer is None else "layer")
+        raise InputError(f"{option} applies to checkpoints only; leave it out")
 
 
 def _holds_bare_arrays(path: str) -> bool:
@@ -88,22 +103,16 @@ def model_from_bytes(data: bytes, *, npz: bool = False) -> AnyModel:
 
 
 def _whole(source: Any, layer: int | None, with_norm: bool) -> AnyModel:
+    if isinstance(source, Readable):
+        return source.read(layer, with_norm)
     refuse_other_formats(source)
-    if is_checkpoint(source):
-        return Checkpoint(source).layer(layer, with_norm)
-    if layer is not None or with_norm:
-        option = keyword("with_norm" if layer is None else "layer")
-        raise InputError(f"{option} applies to checkpoints only; leave it out")
+    refuse_layer_options(layer, with_norm)
     if isinstance(source, Model | Transformer):
         return source
     if isinstance(source, Head):
         return Model([source])
     if isinstance(source, Mapping):
         return model_from_data(source)
-    if is_part_of_network(source):
-        return Checkpoint(source).layer(None)
-    if is_module(source):
-        return model_from_module(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{quote(source)} is not a model; give a model, a dict, or the path of a model file")
     npz = os.fspath(source).lower().endswith(".npz")

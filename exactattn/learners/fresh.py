@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from exactattn.errors import Overflow
 from exactattn.learners.lengths import as_long_as_it_goes
 from exactattn.learners.problem import Problem
 from exactattn.models import Head
-from exactattn.models.evaluate import moderate_exponent
+from exactattn.models.forms import Bilinear
+from exactattn.models.token_sizes import moderate_exponent
 from exactattn.numbers.balls import ONE, ZERO, Ball
 from exactattn.numbers.scalars import log2, power_of_two
 from exactattn.numbers.tokens import Query, Token, runs_of, scaled, token
@@ -46,11 +48,13 @@ SHAPES = (
     Shape(9, "high", growth=12),
     Shape(LONGEST),
 )
+_BELOW_ANY_FLOOR = Shape(5, "high", growth=12)  # sized like a high one: the last token grows with the keys
 _MORE_SHAPES = (Shape(2), Shape(3)) * 28  # for coarse answers; short inputs show a second head best
 _FARTHEST = 1_024  # in place of the longest, where a window may hide; a certificate holds no more tokens
 _RUNS = 32  # of one repeated token each, in the longest input, which keeps it cheap to evaluate
 _STEP_BITS = 6  # an entry is a multiple of 1/64 up to 1, which every float format holds
 _LABEL_GROWTH = 6  # a label cannot tell that exp has overflowed
+_PLAINLY_NEGATIVE = 1 / 16  # of the largest score; an error in W cannot turn its sign
 _RETREATS = (0, 1, 2, 4, 8)  # log₂ of the factors by which tokens shrink while the target overflows
 
 
@@ -111,6 +115,30 @@ def _one_sided(heads: Sequence[Head], tokens: list[Token], sign: int) -> list[To
     return [*map(scaled, tokens, factors), tokens[-1]]
 
 
+def _repelling_itself(heads: Sequence[Head], tokens: list[Token]) -> Token | None:
+    """A mixture of the tokens whose score for itself is plainly negative, if there is one."""
+    if not heads:
+        return None
+    score = max((head.score for head in heads), key=lambda score: max(map(abs, score.roughly(tokens))))
+    unbiased = replace(score, form=Bilinear(score.W, 0 * score.u))
+    exact = [unbiased.roughly([*tokens, query])[:-1] for query in tokens]
+    largest = max(abs(x) for row in exact for x in row) or ONE
+    scores = np.array([[float(x / largest) for x in row] for row in exact])
+    weights = np.linalg.eigh(scores + scores.T)[1][:, 0]
+    if weights @ scores @ weights > -_PLAINLY_NEGATIVE:
+        return None
+    mixed = weights @ np.array([[float(x[i]) for i in range(score.dim)] for x in tokens])
+    steps = np.round(mixed / abs(mixed).max() * 2**_STEP_BITS)
+    return token(np.where(steps, steps, 1) / 2**_STEP_BITS)
+
+
+def _extreme(heads: Sequence[Head], tokens: list[Token], shape: Shape) -> tuple[list[Token], Shape]:
+    """A floor under the scores shows only if the last token's own score is below it too."""
+    if shape.scores == "low" and (x := _repelling_itself(heads, tokens)):
+        return [*[x] * (len(tokens) - 1), scaled(x, ONE / 2)], _BELOW_ANY_FLOOR
+    return _one_sided(heads, tokens, 1 if shape.scores == "high" else -1), shape
+
+
 def _exponents(
     oracle: Oracle, shape: Shape, moderate: int, turn: int, error: float, longest: float
 ) -> tuple[int, int]:
@@ -148,7 +176,7 @@ def fresh_queries(
             signs[len(signs) // 2 : -1] = -signs[0]
         tokens = [token(row) for row in sizes * signs]
         if shape.scores in ("high", "low"):
-            tokens = _one_sided(heads, tokens, 1 if shape.scores == "high" else -1)
+            tokens, shape = _extreme(heads, tokens, shape)
         keys, last = _exponents(oracle, shape, moderate_exponent(heads, tokens), turn, error, longest_token)
         tokens = [
             *(scaled(x, power_of_two(keys)) for x in tokens[:-1]),

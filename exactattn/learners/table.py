@@ -36,19 +36,8 @@ class Recipe:
 
 _CROSS = ("low_rank", ("method", "cross"), "max_token_norm", "bias")
 
-WHOLE_LAYER = Recipe(
-    "whole layer",
-    ".layer.steps:learn_layer",
-    "vectors",
-    ("float64", "float32"),
-    takes=("heads", "bias"),
-    arguments=("norm", "eps", "residual", "bias", "progress"),
-    uncertified="a whole layer is fitted numerically",
-)
-
 # The first that serves a request is chosen.
 RECIPES = (
-    WHOLE_LAYER,
     Recipe(
         "your learner",
         ".own:learn_with",
@@ -108,9 +97,7 @@ RECIPES = (
 )
 
 
-def _named(feature: Feature) -> str:
-    if feature == WHOLE_LAYER.purpose:
-        return "a whole layer"
+def named(feature: Feature) -> str:
     return keyword(feature) if isinstance(feature, str) else keyword(*feature)
 
 
@@ -123,10 +110,10 @@ def choose(features: list[Feature], answers: str, hint: str = "") -> Recipe:
     if recipe is not None:
         spare = [f for f in features if f not in (purpose, *recipe.takes, *recipe.needs, *recipe.arguments)]
         if not spare and not set(recipe.needs) <= set(features):
-            raise InputError(f"{_named(first)} needs {', '.join(map(keyword, recipe.needs))}")
+            raise InputError(f"{named(first)} needs {', '.join(map(keyword, recipe.needs))}")
         if not spare:
             return recipe
     owner = next((r.purpose for r in RECIPES if spare[0] in r.arguments and spare[0] not in r.takes), None)
     if owner is not None:
-        raise InputError(f"{_named(spare[0])} belongs to {_named(owner)}; add that, or leave it out")
-    raise InputError(f"no learner combines {_named(first)} with {_named(spare[0])}; drop one of them{hint}")
+        raise InputError(f"{named(spare[0])} belongs to {named(owner)}; add that, or leave it out")
+    raise InputError(f"no learner combines {named(first)} with {named(spare[0])}; drop one of them{hint}")

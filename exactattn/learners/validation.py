@@ -11,7 +11,9 @@ from exactattn.learners.fresh import ask_fresh, fresh_queries, is_coarse
 from exactattn.learners.lengths import as_long_as_it_goes
 from exactattn.learners.problem import Learned, Problem
 from exactattn.models import AnyModel, Transformer
+from exactattn.models.attention import softmax
 from exactattn.models.evaluate import exact_evaluator, float_evaluator
+from exactattn.numbers.arithmetics import Arithmetic
 from exactattn.numbers.balls import Ball
 from exactattn.numbers.matrices import Floats, floats
 from exactattn.numbers.scalars import log2
@@ -69,8 +71,7 @@ def _value_vectors(model: AnyModel, X: Floats) -> list[Floats]:
 def _slopes(model: AnyModel, X: Floats) -> Floats:
     slopes = []
     for head, v in zip(model.heads, _value_vectors(model, X), strict=True):
-        scores = head.score.of_floats(X[None])[0]
-        weights = np.exp(scores - scores.max()) / np.exp(scores - scores.max()).sum()
+        weights = softmax(Arithmetic(), head.score.at_last(X[None])[0])
         deviations = weights * (X @ v - weights @ X @ v)
         slopes.append(math.hypot(*deviations @ X) * math.hypot(*X[-1]))
     return floats(slopes)
@@ -108,7 +109,7 @@ def _residual(oracle: Oracle, learned: Learned, query: Query, answer: Ball) -> _
     # noise^0.55 is far above the rounding of a sound implementation, and far below a wrong class. A long
     # sum may lose a rounding at every term.
     allowed = size * (noise**0.55 + len(X) * eps / 4) + 8 * eps * offset + 2 * float(answer.rad)
-    scores = [head.score.of_floats(X[None])[0] for head in model.heads]
+    scores = [head.score.at_last(X[None])[0] for head in model.heads]
     largest, shift = (
         max(abs(score).max() for score in scores),
         4 * learned.score_error * norms.max() * norms[-1],

@@ -1,9 +1,9 @@
-"""Evaluating a model: rigorously in Arb, or quickly in float64."""
+"""Evaluating a model at one token: rigorously in Arb, or quickly in float64."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property, partial
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,50 +12,22 @@ from flint import arb, fmpq, fmpq_mat
 from exactattn import limits
 from exactattn.errors import InputError
 from exactattn.keywords import keyword
-from exactattn.models.enclosing import head_outputs
+from exactattn.models.attention import Formula, finish, outputs, softmax
 from exactattn.models.inputs import exact_input, float_input
-from exactattn.models.masks import MaskKind
-from exactattn.models.norms import Norm
+from exactattn.models.masks import Layout
 from exactattn.models.score import Score
 from exactattn.numbers.arguments import whole
+from exactattn.numbers.arithmetics import Arithmetic, Balls, each
 from exactattn.numbers.balls import Ball, arb_precision, to_grid
-from exactattn.numbers.matrices import Array, Floats, Matrix, exact, floats
-from exactattn.numbers.scalars import power_of_two, to_fraction
+from exactattn.numbers.matrices import Array, Floats, Matrix, exact
+from exactattn.numbers.scalars import power_of_two, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Query, Token, dot, runs_of, token_rows
 
 Interval = tuple[Fraction, Fraction]
 
 _SPARSE_TERMS = 12  # with more products than this in its scores, a query is quicker as a matrix
+_BALLS = Balls()  # for softmax alone, which leaves no ball in it
 _GUARD_BITS = 48  # Arb's first try works this much finer than the answer, which nearly always suffices
-
-
-@dataclass(frozen=True)
-class Formula:
-    """c + Σ heads, or with a `readout` w the one number c + wᵀReLU(Σ heads). A head is (score, v)."""
-
-    heads: Sequence[tuple[Score, Matrix]]
-    c: Array
-    readout: Array | None = None
-    norm: Norm | None = None  # in front of the heads
-
-    @property
-    def mask(self) -> MaskKind | None:
-        return self.heads[0][0].mask.kind
-
-    @property
-    def features(self) -> list[str]:
-        """What keeps it from being made of plain heads alone, in words."""
-        of_scores = dict.fromkeys(name for score, _ in self.heads for name in score.features)
-        return [*of_scores, *([f"a {self.norm} in front"] if self.norm else [])]
-
-    def place(self, at: Any, length: int) -> int:
-        """The token that a caller's `at` means, counted from 0, if the output is defined there."""
-        place = whole(at, keyword("at"), -length, length - 1) % length
-        if self.mask is None and place != length - 1:
-            raise InputError("the model states no mask, so only its last token has an output; give it a mask")
-        if self.mask == "cross" and length == 1:
-            raise InputError("X: cross-attention needs a key besides its query; give two tokens or more")
-        return place
 
 
 class Evaluable:
@@ -69,17 +41,22 @@ class Evaluable:
     def dim(self) -> int:
         return self.formula.heads[0][0].dim
 
+    @cached_property
+    def _float64(self) -> Arithmetic:
+        """It keeps the parameters as floats from one call to the next."""
+        return Arithmetic()
+
     def __call__(self, X: Any, *, at: int = -1) -> Any:
         """The float64 output on N×d tokens, or on a batch B×N×d. One output gives a scalar an input.
 
         A model with a mask can be read `at` any token.
         """
         batch, is_batch = float_input(X, self.dim)
-        outputs = float_outputs(self, at)(batch)
-        if not np.isfinite(outputs).all():
+        y = float_outputs(self, at)(batch)
+        if not np.isfinite(y).all():
             raise InputError("the scores or the output overflow float64 on this input; use `enclose`")
-        outputs = outputs[:, 0] if outputs.shape[1] == 1 else outputs
-        return outputs if is_batch else outputs[0]
+        y = y[:, 0] if y.shape[1] == 1 else y
+        return y if is_batch else y[0]
 
     def enclose(self, X: Any, bits: int = 64, *, at: int = -1) -> Interval | list[Interval]:
         """A proved (low, high), at most 2^-bits wide, around the output on N×d tokens; a list for several.
@@ -100,6 +77,8 @@ class _Reading(NamedTuple):
 
 
 class _ExactHead:
+    """A plain head at the last token. Its scores and values are rational, so they are found exactly."""
+
     def __init__(self, score: Score, value: Matrix) -> None:
         self.score, self.value = score, value
         self._last: tuple[Token, fmpq_mat] | None = None
@@ -119,17 +98,31 @@ class _ExactHead:
 
     def attend(self, reading: _Reading, counts: list[int]) -> list[Any]:
         """The weighted mean of each list of values: a fraction where that is evident, else an Arb ball."""
-        uneven = self.score.weights(reading.scores)
-        weights: list[Any] = (
-            counts if uneven is None else [n * w for n, w in zip(counts, uneven, strict=True)]
-        )
-        total = sum(weights)
+        scores, length = self.score.below_largest(reading.scores), sum(counts)
+        if scores is None:
+            weights = [fmpq(count, length) for count in counts]
+        else:
+            copies = None if length == len(counts) else counts
+            weights = softmax(_BALLS, np.array(scores, dtype=object), copies).tolist()
         return [
-            column[0]
-            if column.count(column[0]) == len(column)
-            else sum(weight * value for weight, value in zip(weights, column, strict=True)) / total
+            column[0] if column.count(column[0]) == len(column) else sum(map(mul, weights, column))
             for column in reading.values
         ]
+
+
+class _Exactly(Arithmetic):
+    """Fractions, which stay exact among themselves and mix with balls."""
+
+    def array(self, parameters: Array) -> Array:
+        return np.asarray(each(to_fmpq, parameters))
+
+
+def _in_balls(formula: Formula, dim: int, query: Query, at: int) -> list[arb]:
+    """The outputs at the token `at`, counted from 0, at Arb's current precision."""
+    tokens, counts = zip(*runs_of(query), strict=True)
+    offsets = np.split(at - np.arange(len(query)), np.cumsum(counts)[:-1])
+    rows = each(arb, np.array([token_rows([*tokens, query[at]], dim).tolist()], dtype=object))
+    return list(outputs(formula, Balls(), rows[:, :-1], rows[:, -1:], Layout.of_runs(offsets))[0, 0])
 
 
 def _ball(output: fmpq | arb, radius: fmpq, bits: int) -> Ball | None:
@@ -150,15 +143,13 @@ def exact_outputs(
     heads = [_ExactHead(*head) for head in formula.heads]
     plain = not formula.features
     constants = exact(formula.c).entries()
-    readout = None if formula.readout is None else exact(formula.readout).entries()
 
     def combine(means: list[list[Any]]) -> list[Any]:
-        if readout is None:
+        if formula.readout is None:
             return [sum(parts, c) for c, *parts in zip(constants, *means, strict=True)]
-        units = map(sum, zip(*means, strict=True))
-        return [sum((w * (z + abs(z)) / 2 for w, z in zip(readout, units, strict=True)), constants[0])]
+        return list(finish(formula, _Exactly(), np.array(means[0], dtype=object)))
 
-    def read_plain(query: Query) -> Callable[[], list[list[Any]]]:
+    def read_plain(query: Query) -> Callable[[], list[Any]]:
         """The rational work is done once, whatever precision the rest turns out to need."""
         runs = runs_of(query)  # they are common, and cost no more than one token
         tokens, counts = [x for x, _ in runs], [count for _, count in runs]
@@ -167,20 +158,19 @@ def exact_outputs(
         else:
             rows = token_rows(tokens, dim)
             readings = [head.read_dense(rows, tokens[-1]) for head in heads]
-        return lambda: [head.attend(x, counts) for head, x in zip(heads, readings, strict=True)]
+        return lambda: combine([head.attend(x, counts) for head, x in zip(heads, readings, strict=True)])
 
     def evaluate(query: Query, bits: int) -> list[Ball]:
         place = len(query) - 1 if plain and at == -1 else formula.place(at, len(query))
         if plain and place == len(query) - 1:
-            means = read_plain(query)
+            enclose = read_plain(query)
         else:
-            means = partial(head_outputs, formula.heads, formula.norm, query, place)
+            enclose = partial(_in_balls, formula, dim, query, place)
         precision, radius = bits + _GUARD_BITS, power_of_two(-bits)
         while True:
             with arb_precision(precision):
-                outputs = combine(means())
-                balls = [ball for y in outputs if (ball := _ball(y, radius, bits)) is not None]
-            if len(balls) == len(outputs):
+                balls = [ball for y in enclose() if (ball := _ball(y, radius, bits)) is not None]
+            if len(balls) == len(constants):
                 return balls
             precision *= 2
 
@@ -196,24 +186,11 @@ def exact_evaluator(model: Evaluable, *, sparse: bool = True) -> Callable[[Query
 def float_outputs(model: Evaluable, at: int = -1) -> Callable[[Floats], Floats]:
     """A function from a B×N×d array to its B×m outputs, in float64. Overflow gives NaN or infinity."""
     formula = model.formula
-    heads = [(score, [floats(factor) for factor in value.factors]) for score, value in formula.heads]
-    c, readout = floats(formula.c), None if formula.readout is None else floats(formula.readout)
-
-    def attend(score: Score, value: list[Floats], X: Floats) -> Floats:
-        scores = score.of_floats(X, at)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))[:, :, None]
-        mean = (weights * (X @ value[0])).sum(axis=1) / weights.sum(axis=1)
-        return floats(mean if len(value) == 1 else mean @ value[1])
 
     def evaluate(X: Floats) -> Floats:
-        place = formula.place(at, X.shape[1])
+        places = [formula.place(at, X.shape[1])]
         with np.errstate(over="ignore", invalid="ignore"):
-            if formula.norm:
-                normalised = slice(place, place + 1) if formula.mask == "cross" else slice(None)
-                X = X.copy()
-                X[:, normalised] = formula.norm.of_floats(X[:, normalised])
-            total = np.sum([attend(score, value, X) for score, value in heads], axis=0)
-            return floats((total if readout is None else (np.maximum(total, 0) @ readout)[:, None]) + c)
+            return outputs(formula, model._float64, X, X[:, places], Layout.of(X.shape[1], places))[:, 0]
 
     return evaluate
 
@@ -222,9 +199,3 @@ def float_evaluator(model: Evaluable) -> Callable[[Floats], Floats]:
     """`float_outputs` for a model with one output."""
     evaluate = float_outputs(model)
     return lambda X: evaluate(X)[:, 0]
-
-
-def moderate_exponent(heads: Sequence[Evaluable], query: Query) -> int:
-    """A k such that the heads' largest score on 2ᵏ·query is near 1; 0 if every score is zero."""
-    exponents = (score.moderate_exponent(query) for head in heads for score, _ in head.formula.heads)
-    return min((k for k in exponents if k is not None), default=0)

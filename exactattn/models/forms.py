@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from exactattn.models.masks import Layout, Offsets
 from exactattn.models.norms import unit_rms
-from exactattn.numbers.matrices import Array, Floats, Matrix, floats, nearest_float
+from exactattn.numbers.arithmetics import Arithmetic
+from exactattn.numbers.matrices import Array, Matrix
 
 Pairing = Literal["halves", "adjacent"]
 PAIRINGS: tuple[Pairing, ...] = get_args(Pairing)
-Offsets = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,32 @@ class Rotary:
             return range(n), range(n, 2 * n)
         return range(0, 2 * n, 2), range(1, 2 * n, 2)
 
-    @cached_property
-    def float_frequencies(self) -> Floats:
-        return floats(self.frequencies)
+    def _turned(self, arithmetic: Arithmetic, x: Array, cos: Any, sin: Any) -> Array:
+        """Keys and queries each take the root of the amplitude, as they do in real code."""
+        round, gain = arithmetic.round, arithmetic.sqrt(arithmetic.number(self.amplitude))
+        cos, sin = round(cos * gain), round(sin * gain)
+        first, second = (slice(rows.start, rows.stop, rows.step) for rows in self.rows)
+        real, imaginary, turned = x[..., first], x[..., second], x.copy()
+        turned[..., first] = round(real * cos) - round(imaginary * sin)
+        turned[..., second] = round(real * sin) + round(imaginary * cos)
+        return round(turned)
 
-    def products(self, k: Floats, q: Floats, offsets: Offsets) -> Floats:
-        """The B×N products of B×N×r or B×1×r keys with B×1×r queries."""
-        real, imaginary = self.rows
-        fixed = slice(2 * len(real), None)
-        pairs = (k[..., real] - 1j * k[..., imaginary]) * (q[..., real] + 1j * q[..., imaginary])
-        turned = np.einsum("bnj,nj->bn", pairs, np.exp(1j * offsets[:, None] * self.float_frequencies)).real
-        return floats(nearest_float(self.amplitude) * turned + (k[..., fixed] * q[..., fixed]).sum(axis=2))
+    def at(self, arithmetic: Arithmetic, x: Array, places: Offsets) -> Array:
+        """Keys or queries, turned to these places."""
+        return self._turned(arithmetic, x, *arithmetic.turns(places, self.frequencies))
+
+    def along(self, arithmetic: Arithmetic, k: Array, q: Array, places: Offsets) -> Array:
+        """The B×N products of B×r turned queries with B×r keys that stand at each of N places.
+
+        They are linear in the cosines and sines, so a key is turned twice, and not N times.
+        """
+        pairs, total = 2 * len(self.frequencies), (k * q)[:, 2 * len(self.frequencies) :].sum(axis=1)[:, None]
+        if (k[:, :pairs] == 0).all():
+            return np.broadcast_to(total, (len(total), len(places)))
+        for unit, table in zip(((1, 0), (0, 1)), arithmetic.turns(places, self.frequencies), strict=True):
+            terms = self._turned(arithmetic, k, *unit) * q
+            total = total + (terms[:, self.rows[0]] + terms[:, self.rows[1]]) @ table.T
+        return np.asarray(total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +91,22 @@ class Projections:
     def projections(self) -> "Projections":
         return self
 
-    @cached_property
-    def _floats(self) -> list[Floats]:
-        return [floats(x) for x in (self.K, self.Q, self.key_bias, self.query_bias)]
+    def _projected(self, arithmetic: Arithmetic, X: Array, weight: Array, bias: Array, gain: Any) -> Array:
+        x = arithmetic.affine(X, arithmetic.matrix(weight).T, arithmetic.array(bias))
+        return (
+            arithmetic.round(unit_rms(arithmetic, x, self.norm.eps) * arithmetic.array(gain))
+            if self.norm
+            else x
+        )
 
-    def of_floats(self, X: Floats, b: Floats, offsets: Offsets) -> Floats:
-        """The B×N products of B×N×d keys with B×d queries."""
-        K, Q, key_bias, query_bias = self._floats
-        k, q = X @ K.T + key_bias, b @ Q.T + query_bias
-        if self.norm:
-            k = unit_rms(k, self.norm.eps) * floats(self.norm.key_gain)
-            q = unit_rms(q, self.norm.eps) * floats(self.norm.query_gain)
-        if self.rotary:
-            return self.rotary.products(k, q[:, None], offsets)
-        return floats((k * q[:, None]).sum(axis=2))
+    def keys(self, arithmetic: Arithmetic, X: Array, layout: Layout) -> Array:
+        """Those of runs are left unturned, since a run has many places."""
+        k = self._projected(arithmetic, X, self.K, self.key_bias, self.norm and self.norm.key_gain)
+        return self.rotary.at(arithmetic, k, layout.keys) if self.rotary and layout.runs is None else k
+
+    def queries(self, arithmetic: Arithmetic, b: Array, layout: Layout) -> Array:
+        q = self._projected(arithmetic, b, self.Q, self.query_bias, self.norm and self.norm.query_gain)
+        return self.rotary.at(arithmetic, q, layout.queries) if self.rotary else q
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,16 +130,25 @@ class Bilinear:
         last_row = np.append(np.zeros(len(K)), 1)
         return Projections(np.vstack([K, self.u]), np.vstack([Q, np.zeros(self.dim)]), 0 * last_row, last_row)
 
-    @cached_property
-    def _floats(self) -> tuple[list[Floats], Floats]:
-        return [floats(factor) for factor in self.W.factors], floats(self.u)
+    def keys(self, arithmetic: Arithmetic, X: Array, layout: Layout) -> Array:
+        return X
 
-    def of_floats(self, X: Floats, b: Floats, offsets: Offsets) -> Floats:
-        """The B×N products of B×N×d keys with B×d queries."""
-        factors, u = self._floats
-        for factor in reversed(factors):
-            b = b @ factor.T
-        return floats((X @ (b + u)[:, :, None])[:, :, 0])
+    def queries(self, arithmetic: Arithmetic, b: Array, layout: Layout) -> Array:
+        for factor in reversed(self.W.factors):
+            b = arithmetic.times(b, arithmetic.matrix(factor).T)
+        return arithmetic.round(b + arithmetic.array(self.u))
 
 
 Form = Bilinear | Projections
+
+
+def products(form: Form, arithmetic: Arithmetic, keys: Array, queries: Array, layout: Layout) -> Array:
+    """B×T×N, from the form's own keys and queries."""
+    if layout.runs is None:
+        return arithmetic.round(queries @ keys.mT)
+    if not (isinstance(form, Projections) and form.rotary):
+        return np.repeat(queries @ keys.mT, layout.runs, axis=-1)
+    runs = enumerate(np.split(layout.keys, layout.runs.cumsum()[:-1]))
+    return np.hstack([form.rotary.along(arithmetic, keys[:, n], queries[:, 0], at) for n, at in runs])[
+        :, None
+    ]

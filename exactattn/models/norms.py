@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, get_args
 
-import numpy as np
-
-from exactattn.numbers.matrices import Array, Floats, floats, nearest_float
+from exactattn.numbers.arithmetics import Arithmetic
+from exactattn.numbers.matrices import Array
 
 NormKind = Literal["layer", "rms"]
 NORM_KINDS: tuple[NormKind, ...] = get_args(NormKind)
 
 
-def unit_rms(x: Floats, eps: Fraction) -> Floats:
+def unit_rms(arithmetic: Arithmetic, x: Array, eps: Fraction) -> Array:
     """x/√(mean x² + ε), along the last axis."""
-    return floats(x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + nearest_float(eps)))
+    mean_square = (x * x).sum(axis=-1, keepdims=True) / x.shape[-1]
+    return arithmetic.round(x / arithmetic.sqrt(mean_square + arithmetic.number(eps)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,10 @@ class Norm:
     gain: Array
     shift: Array
 
-    def of_floats(self, X: Floats) -> Floats:
-        centred = X - X.mean(axis=-1, keepdims=True) if self.kind == "layer" else X
-        return unit_rms(centred, self.eps) * floats(self.gain) + floats(self.shift)
+    def of(self, arithmetic: Arithmetic, X: Array) -> Array:
+        centred = X - X.sum(axis=-1, keepdims=True) / X.shape[-1] if self.kind == "layer" else X
+        unit = unit_rms(arithmetic, centred, self.eps)
+        return arithmetic.round(unit * arithmetic.array(self.gain) + arithmetic.array(self.shift))
 
     def __str__(self) -> str:
         return "LayerNorm" if self.kind == "layer" else "RMSNorm"

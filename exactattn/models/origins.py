@@ -62,7 +62,7 @@ def sum_of(origins: Iterable[Origin]) -> Origin:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ModuleTest:
     """How a live module was found to compute the weights that were read from it."""
 
     longest: int  # tokens in the longest input

@@ -10,11 +10,12 @@ import numpy as np
 from exactattn import limits
 from exactattn.errors import InputError, counted, listed
 from exactattn.keywords import keyword
-from exactattn.models.evaluate import Evaluable, Formula
+from exactattn.models.attention import Formula
+from exactattn.models.evaluate import Evaluable
 from exactattn.models.forms import Pairing
 from exactattn.models.masks import MaskKind
 from exactattn.models.norms import Norm, NormKind
-from exactattn.models.origins import Context, Origin, Trial
+from exactattn.models.origins import Context, ModuleTest, Origin
 from exactattn.models.score import Score
 from exactattn.models.score_keys import expect, norm_of, score_of
 from exactattn.numbers.matrices import Array, Matrix, to_array
@@ -138,7 +139,7 @@ class Model(Evaluable):
     c: Array
     norm: Norm | None
     origins: Mapping[str, Origin]  # of c, if it was read from stored tensors
-    trial: Trial | None  # if it was read from a live module
+    trial: ModuleTest | None  # if it was read from a live module
     context: Context | None  # if it was read from a checkpoint
 
     def __init__(
@@ -249,7 +250,7 @@ def with_origins(part: _Part, origins: Mapping[str, Origin]) -> _Part:
     return part
 
 
-def with_source(model: Model, *, trial: Trial | None = None, context: Context | None = None) -> Model:
+def with_source(model: Model, *, trial: ModuleTest | None = None, context: Context | None = None) -> Model:
     """The same model, knowing about the module or the checkpoint that it was read from."""
     model = copy.copy(model)
     _freeze(model, trial=trial, context=context)

@@ -9,10 +9,11 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from exactattn.errors import InputError, listed
-from exactattn.models.forms import Bilinear, Form, Offsets, Projections
-from exactattn.models.masks import Mask
+from exactattn.models.forms import Bilinear, Form, Projections, products
+from exactattn.models.masks import Layout, Mask, Offsets
+from exactattn.numbers.arithmetics import Arithmetic
 from exactattn.numbers.balls import ZERO
-from exactattn.numbers.matrices import Array, Floats, Matrix, exact, floats, fractions, is_zero, nearest_float
+from exactattn.numbers.matrices import Array, Floats, Matrix, exact, fractions, is_zero
 from exactattn.numbers.scalars import Scale, log2, to_fmpq
 from exactattn.numbers.tokens import Query, Token, token_rows
 
@@ -69,27 +70,30 @@ class Score:
     def u(self) -> Array:
         return self._plain.u
 
-    def of_floats(self, X: Floats, at: int = -1) -> Floats:
-        """The B×N scores of a B×N×d array for the query at this place; −∞ where the mask hides a key."""
-        return self.at_offsets(X, X[:, at], at % X.shape[1] - np.arange(X.shape[1]))
-
-    def at_offsets(self, X: Floats, b: Floats, offsets: Offsets) -> Floats:
-        """The same for B×d queries and N offsets. B×1×d keys stand for runs of one token."""
-        products = np.broadcast_to(self.form.of_floats(X, b, offsets), (len(X), len(offsets)))
-        scores = self._float_scale * products
+    def of_products(self, arithmetic: Arithmetic, products: Array, offsets: Offsets) -> Array:
+        """The scores, from the form's products at these offsets."""
+        scores = arithmetic.round(products * arithmetic.number(self.scale))
         if self.cap is not None:
-            cap = nearest_float(self.cap)
-            scores = cap * np.tanh(scores / cap)
+            cap = arithmetic.number(self.cap)
+            scores = arithmetic.round(arithmetic.tanh(scores / cap) * cap)
         if self.offset_bias is not None:
             reach = len(self.offset_bias) // 2
-            scores = scores + floats(self.offset_bias)[reach + offsets.clip(-reach, reach)]
-        if self.mask != Mask():
-            scores = np.where([self.mask.sees(offset) for offset in offsets.tolist()], scores, -np.inf)
+            biases = arithmetic.array(self.offset_bias)[reach + offsets.clip(-reach, reach)]
+            scores = arithmetic.round(scores + biases)
+        if self.mask not in (Mask(), Mask("bidirectional")):
+            np.copyto(scores, arithmetic.hidden, where=~self.mask.sees(offsets))
         return scores
 
-    @cached_property
-    def _float_scale(self) -> float:
-        return nearest_float(self.scale)
+    def of(self, arithmetic: Arithmetic, X: Array, b: Array, layout: Layout) -> Array:
+        """The B×T×N scores of the keys X for the queries b. Both are behind any norm."""
+        keys, queries = self.form.keys(arithmetic, X, layout), self.form.queries(arithmetic, b, layout)
+        return self.of_products(
+            arithmetic, products(self.form, arithmetic, keys, queries, layout), layout.offsets
+        )
+
+    def at_last(self, X: Floats) -> Floats:
+        """The B×N scores of a B×N×d array at its last token, in float64."""
+        return self.of(Arithmetic(), X, X[:, -1:], Layout.of(X.shape[1], [X.shape[1] - 1]))[:, 0]
 
     # The rest is for plain scores, at the last token.
 
@@ -104,11 +108,14 @@ class Score:
     def with_factors(self, *factors: Array) -> "Score":
         return replace(self, form=Bilinear(Matrix(factors), self.u))
 
+    def times(self, factor: Fraction) -> "Score":
+        return replace(self, scale=Scale(self.scale.signed_square * factor * abs(factor)))
+
     def __neg__(self) -> "Score":
         first, *rest = self.factors
         return replace(self, form=Bilinear(Matrix((-first, *rest)), -self.u))
 
-    # Evaluating. Exact scores leave out the scale, which may be irrational; `weights` puts it in.
+    # Evaluating. Exact scores leave out the scale, which may be irrational; `below_largest` puts it in.
 
     @cached_property
     def _exact_u(self) -> fmpq_mat:
@@ -140,17 +147,17 @@ class Score:
             scores.append(score)
         return scores
 
-    def weights(self, scores: Sequence[fmpq]) -> list[arb] | None:
-        """Numbers in proportion to the softmax, at Arb's current precision; None if attention is even."""
+    def below_largest(self, scores: Sequence[fmpq]) -> list[arb] | None:
+        """Unscaled scores as balls, scaled, and less the largest; None if attention is even."""
         square = self._square
         if not square or scores.count(scores[0]) == len(scores):
             return None
         top = max(scores) if square > 0 else min(scores)
-        exponents = [arb(score - top) for score in scores]
+        balls = [arb(score - top) for score in scores]
         if square != 1:
             scale = self.scale.enclose()
-            exponents = [scale * exponent for exponent in exponents]
-        return [exponent.exp() for exponent in exponents]
+            balls = [scale * ball for ball in balls]
+        return balls
 
     def roughly(self, query: Query) -> list[fmpq]:
         """Each token's score, to a few digits."""

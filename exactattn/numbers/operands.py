@@ -35,13 +35,6 @@ def _fits_float32(array: Array) -> bool:
         return array.dtype != object and np.array_equal(array.astype(np.float32), array)
 
 
-def floats_if_exact(array: Array) -> Array:
-    """An array of fractions, as floats if those hold it exactly."""
-    if abs(array).max() < 2**1000 and np.array_equal(nearest := floats(array), array):
-        return nearest
-    return array
-
-
 @dataclass(frozen=True, eq=False)
 class Operand:
     """A matrix, with each column times its entry of `gain`."""

@@ -17,10 +17,9 @@ from exactattn.recovery.options import Options
 from exactattn.recovery.setup import Target
 
 
-def recipe_for(target: Target, options: Options) -> Recipe:
-    problem, answers = target.problem, answers_of(target.source)
+def features_of(target: Target, options: Options) -> list[Feature]:
+    problem = target.problem
     present = {
-        "vectors": bool(target.whole_layer),
         "hidden": problem.hidden is not None,
         "heads": problem.heads > 1,
         "low_rank": options.wants_low_rank,
@@ -29,9 +28,13 @@ def recipe_for(target: Target, options: Options) -> Recipe:
     }
     features: list[Feature] = [name for name, is_present in present.items() if is_present]
     features += [("method", options.method)] if options.method else []
-    features += options.given("learner", "relu_learner", "max_token_norm", "norm_bound", "margin")
+    return [*features, *options.given("learner", "relu_learner", "max_token_norm", "norm_bound", "margin")]
+
+
+def recipe_for(target: Target, options: Options) -> Recipe:
+    answers = answers_of(target.source)
     implied = f" (a model implies {keyword('heads')}, {keyword('hidden')} and {keyword('bias')})"
-    recipe = choose(features, answers, implied if target.model else "")
+    recipe = choose(features_of(target, options), answers, implied if target.model else "")
     if answers != "exact" or target.tolerance:
         options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
     return recipe

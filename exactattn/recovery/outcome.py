@@ -36,6 +36,7 @@ class Outcome:
     model: AnyModel | None = None
     error_bound: float | None = None
     certificate: Certificate | None = None
+    method: str | None = None  # if it is not the one with which the run began
     positional: bool = False  # the statements say already that the target depends on positions
 
 

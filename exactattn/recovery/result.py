@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from exactattn.display.report import Block, Report, Shown, kind_of, model_blocks
+from exactattn.display.blocks import Block
+from exactattn.display.parameters import kind_of, model_blocks
+from exactattn.display.report import Report, Shown
 from exactattn.errors import InputError
 from exactattn.files import PathLike
 from exactattn.formats.certificates import Certificate
 from exactattn.formats.model_data import model_for_json
 from exactattn.formats.sources import write_model
-from exactattn.learners.table import WHOLE_LAYER
 from exactattn.models import AnyModel, Head, Transformer
 from exactattn.models.sizes import real_parameters
 from exactattn.numbers.matrices import Array
@@ -90,7 +91,7 @@ class Recovery(Shown):
         count = f"Queries: {learning:,} to learn and {self.validation_queries:,} to validate."
         if self.model is None:
             return Report(f"{self.status}: no model", [*self.statements, count])
-        if not isinstance(self.model, Transformer) and self.method != WHOLE_LAYER.name:
+        if not isinstance(self.model, Transformer) and self.model.outputs == 1:
             least = real_parameters(self.model, self._bias)
             count += f" Learning arbitrary real parameters takes at least {least:,}."
         checked = ", accepted by the checker" if self.certificate else ""

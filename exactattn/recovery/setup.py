@@ -11,7 +11,6 @@ from exactattn.errors import InputError, counted
 from exactattn.formats.sources import load
 from exactattn.keywords import keyword
 from exactattn.learners.problem import Problem
-from exactattn.learners.table import WHOLE_LAYER
 from exactattn.models import AnyModel, Model, Transformer
 from exactattn.models.canonical import canonical
 from exactattn.models.parameters import require_plain
@@ -22,10 +21,9 @@ from exactattn.numbers.floating import FORMATS, Format
 from exactattn.numbers.scalars import Scale
 from exactattn.oracle.asking import Oracle
 from exactattn.oracle.sources import Source
-from exactattn.recovery.options import LAYER_OPTIONS, Options
-from exactattn.targets.boxes import names_box, open_box
+from exactattn.recovery.options import Options
+from exactattn.targets.boxes import Box, names_box, open_box
 from exactattn.targets.functions import Outputs, exact_source, float_source
-from exactattn.targets.graphs import names_graph
 from exactattn.targets.hidden import model_source
 
 
@@ -36,10 +34,9 @@ class Target:
     problem: Problem
     tolerance: fmpq
     model: AnyModel | None  # if the user gave one; it never reaches a learner
-    whole_layer: bool | None = False  # None: it is one if its answers turn out to be vectors
 
 
-def _format(answers: str) -> Format | None:
+def format_of(answers: str) -> Format | None:
     return None if answers == "exact" else FORMATS.get(answers, FORMATS["float64"])
 
 
@@ -81,35 +78,13 @@ def _random_target(options: Options) -> AnyModel:
     )
 
 
-def _hidden_layer(model: AnyModel, options: Options) -> Target:
-    """Unlike other hidden models it need not be plain: as with a function, the answers show that."""
-    answers = options.answers or "float64"
-    answering = model_source(model, _format(answers), labels=answers == "labels", noise=ZERO)
-    scales = {head.scale for head in model.heads if head.scale.signed_square}
-    problem = Problem(scale=scales.pop() if len(scales) == 1 else Scale(), heads=len(model.heads))
-    tolerance = options.tolerance or ZERO
-    return Target(answering, model.dim, problem, tolerance, model, True)
+def with_promises(target: Target, options: Options) -> Target:
+    """What the user says of the target's class overrules what a model says of itself."""
+    promised = options.given("bias", "scale", "max_denominator", "heads", "hidden", "rank", "seed")
+    return replace(target, problem=replace(target.problem, **{x: getattr(options, x) for x in promised}))
 
 
-def _is_layer(model: AnyModel, options: Options) -> bool:
-    """Answers are exact by default, and no layer is learned from those, so some option must ask for one."""
-    if options.given(*LAYER_OPTIONS):
-        return True
-    if not isinstance(model, Model) or model.outputs == 1 or options.learner is not None:
-        return False
-    return (
-        options.answers in WHOLE_LAYER.answers if options.answers else bool(options.given("heads", "layer"))
-    )
-
-
-def _may_be_layer(options: Options, answers: str) -> bool | None:
-    if options.given(*LAYER_OPTIONS):
-        return True
-    others = options.given("output", "learner", "hidden")
-    return None if options.heads and answers in WHOLE_LAYER.answers and not others else False
-
-
-def _model_target(target: Any, options: Options, learning: bool, layers: bool) -> Target:
+def chosen_model(target: Any, options: Options) -> AnyModel:
     options.refuse("batched", why="applies to functions only; leave it out")
     source = _random_target(options) if target is None else target
     model = load(source, layer=options.layer, head=options.head, output=options.output)
@@ -117,9 +92,10 @@ def _model_target(target: Any, options: Options, learning: bool, layers: bool) -
         raise InputError(
             f"{keyword('dim', options.dim)} does not match the model's width {model.dim}; leave it out"
         )
-    if layers and _is_layer(model, options):
-        options.refuse("residual", why="applies to functions only, since a model has none; leave it out")
-        return _hidden_layer(model, options)
+    return model
+
+
+def model_target(model: AnyModel, options: Options, *, learning: bool) -> Target:
     if learning:
         require_plain(model, "learning from queries")
         if model.outputs > 1:
@@ -129,48 +105,45 @@ def _model_target(target: Any, options: Options, learning: bool, layers: bool) -
             )
         refuse_if_huge(model.dim, len(model.heads), options)
     answers, tolerance = options.answers or "exact", options.tolerance or ZERO
-    answering = model_source(model, _format(answers), labels=answers == "labels", noise=tolerance)
+    answering = model_source(model, format_of(answers), labels=answers == "labels", noise=tolerance)
     problem = _promises(model) if learning else Problem()
-    return Target(answering, model.dim, problem, tolerance, model)
+    return with_promises(Target(answering, model.dim, problem, tolerance, model), options)
 
 
-def _function_target(target: Any, options: Options, learning: bool, layers: bool) -> Target:
+def chosen_box(target: Any, options: Options) -> Box:
     options.refuse("layer", "head", why="applies to checkpoints and models, not functions; leave it out")
-    box = open_box(target, batched=options.batched)
-    function, batched, dim = box.function, box.batched, options.dim or box.dim
-    if dim is None:
+    return open_box(target, batched=options.batched)
+
+
+def box_target(box: Box, options: Options, *, learning: bool) -> Target:
+    if (dim := options.dim or box.dim) is None:
         raise InputError(f"a function needs {keyword('dim')}, the width of its tokens")
-    if names_graph(target) and box.dim not in (None, dim):
+    if box.is_file and box.dim not in (None, dim):
         raise InputError(f"{keyword('dim', dim)} does not match the file's width {box.dim}; leave it out")
-    answers = options.answers or box.format or "float64"
-    whole_layer = layers and _may_be_layer(options, answers)
-    scalar = learning and whole_layer is False
-    if scalar:
+    if learning:
         refuse_if_huge(dim, options.heads or 1, options)
-    outputs = Outputs(options.output, scalar)
+    answers, outputs = options.answers or box.format or "float64", Outputs(options.output, learning)
     source: Source
-    if (format := _format(answers)) is not None:
-        source = float_source(function, format, batched=batched, labels=answers == "labels", outputs=outputs)
-    elif names_graph(target):
+    if (format := format_of(answers)) is not None:
+        labels = answers == "labels"
+        source = float_source(box.function, format, batched=box.batched, labels=labels, outputs=outputs)
+    elif box.is_file:
         raise InputError(f"an ONNX file answers in floats; leave out {keyword('answers', 'exact')}")
-    elif batched:
+    elif box.batched:
         raise InputError(
             f"{keyword('batched')} and torch modules do not combine with {keyword('answers', 'exact')}; "
             "use a float format"
         )
     else:
-        source = exact_source(function, dim, outputs)
-    return Target(source, dim, Problem(), options.tolerance or ZERO, None, whole_layer)
+        source = exact_source(box.function, dim, outputs)
+    return with_promises(Target(source, dim, Problem(), options.tolerance or ZERO, None), options)
 
 
-def open_target(target: Any, options: Options, *, learning: bool = True, layers: bool = False) -> Target:
-    """A target for `learning` has one output and a bounded size, and a model makes promises about itself.
-
-    With `layers`, it may be a whole layer instead.
-    """
-    opened = (_function_target if names_box(target) else _model_target)(target, options, learning, layers)
-    promised = options.given("bias", "scale", "max_denominator", "heads", "hidden", "rank", "seed")
-    return replace(opened, problem=replace(opened.problem, **{x: getattr(options, x) for x in promised}))
+def open_target(target: Any, options: Options, *, learning: bool = True) -> Target:
+    """A target for `learning` has one output and a bounded size, and a model makes promises about itself."""
+    if names_box(target):
+        return box_target(chosen_box(target, options), options, learning=learning)
+    return model_target(chosen_model(target, options), options, learning=learning)
 
 
 def oracle_for(target: Target, options: Options, *, record: bool = False, total: int | None = None) -> Oracle:

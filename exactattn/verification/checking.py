@@ -10,7 +10,8 @@ from exactattn.checker import MAX_BYTES
 from exactattn.checker.claims import models_of
 from exactattn.checker.wording import statements
 from exactattn.display.blocks import Block
-from exactattn.display.report import Report, Shown, kind_of, model_blocks
+from exactattn.display.parameters import kind_of, model_blocks
+from exactattn.display.report import Report, Shown
 from exactattn.errors import InputError, quote
 from exactattn.files import PathLike, check_destination, read_file
 from exactattn.formats.certificates import Certificate

@@ -4,11 +4,10 @@ from functools import cache
 from typing import Any
 
 from exactattn.checker import Rejected, claims
-from exactattn.equivalence.compare import equiv
+from exactattn.equivalence.comparing import compare
 from exactattn.equivalence.deciding.decision import plain_pair, same_function
 from exactattn.errors import InputError, Undecided
-from exactattn.formats.checkpoints.files import is_checkpoint
-from exactattn.formats.sources import load
+from exactattn.formats.sources import Readable, load
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel
 from exactattn.recovery.options import Options
@@ -21,7 +20,7 @@ def _may_be_equal(target: AnyModel, side: AnyModel) -> bool:
     """For two that are not proved equal. Beyond plain heads, only a separating input rules it out."""
     if (target.dim, target.outputs) != (side.dim, side.outputs) or plain_pair(target, side):
         return False
-    return equiv(target, side, rtol=0).verdict != "different"
+    return compare(target, side).verdict != "different"
 
 
 def _scope(target: AnyModel, side: AnyModel) -> str:
@@ -43,10 +42,10 @@ def find_side(pair: Pair, against: Any, options: Options) -> str:
             raise InputError(f"{given} is not the model's width {target.dim}; leave it out")
         return target
 
-    unmatched = []
+    has_layers, unmatched = isinstance(against, Readable) and against.has_layers, []
     for name, checked in (("left", pair.left), ("right", pair.right)):
         side = model_of(checked)
-        target = loaded(side.formula.norm is not None and is_checkpoint(against))
+        target = loaded(side.formula.norm is not None and has_layers)
         if same_function(target, side):
             return f"The target is the same function as the {name} model{_scope(target, side)}."
         unmatched.append((name, target, side))

@@ -5,9 +5,10 @@ from fractions import Fraction
 
 import pytest
 
-from exactattn.checker import Rejected, establish, failures, kernel
+from exactattn.checker import Rejected, establish, kernel
 from exactattn.checker.certificates import Assumptions, Plan
 from exactattn.checker.claims import Agreement, Difference, Enclosed, Exact, Witness
+from exactattn.checker.failures import recovery as failures
 from exactattn.checker.models import Entry
 from exactattn.checker.parsing import parse
 from exactattn.checker.work import Work
@@ -61,12 +62,12 @@ def test_a_difference_holds_only_what_was_claimed(shortest):
 )
 def test_the_kernel_checks_its_own_hypotheses(changes, expected):
     certificate = parse(encode(sample("exact")), Work(0))
-    with pytest.raises(failures.Refusal) as refusal:
+    with pytest.raises(expected):
         kernel.check(replace(certificate, evidence=replace(certificate.evidence, **changes)), Work(0))
-    assert isinstance(refusal.value.failure, expected)
 
 
 def test_a_failure_is_data():
-    with pytest.raises(failures.Refusal) as refusal:
+    with pytest.raises(failures.Unbounded) as refusal:
         kernel.check(parse(encode(flat(("1/2", 1))), Work(0)), Work(0))
-    assert refusal.value.failure == failures.Unbounded(Entry("W", (0, 0)))
+    assert refusal.value.entry == Entry("W", (0, 0))
+    assert str(refusal.value).startswith("W[0][0]: no query pins it down")

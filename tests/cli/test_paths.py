@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from exactattn.cli.paths import check_outputs
+from exactattn.cli.outputs import check_outputs
 from exactattn.errors import InputError
 from exactattn.files import make_folder
 

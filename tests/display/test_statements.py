@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 from fractions import Fraction
 
@@ -40,7 +39,7 @@ def test_bounds_round_up_and_text_is_escaped():
     assert not {"%", "$", "^"} & set(latex.text(r"\input 5% $2^k")) and r"\input" not in latex.text(r"\input")
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.latex
 def test_statements_compile_and_fit_the_page(tmp_path):
     floats = {"W": [[0.1] * 5] * 5, "v": [0.3] * 5, "u": [1] * 5, "scale": "1/sqrt(5)"}
     results = [ea.witness(8, 3, length=2), ea.witness(kind="factors"), ea.certify(floats), ea.certify(dim=13)]

@@ -12,8 +12,8 @@ import exactattn as ea
 from tests import bert_edits
 from tests import llama_edits as edits
 from tests.bert_edits import tiny_bert, write
-from tests.formats import networks
 from tests.llama_edits import edited, tiny_llama
+from tests.networks import families as networks
 
 LLAMA, BERT = tiny_llama(), tiny_bert(dim=12, heads=3, layers=1)
 PAIRING = "the left side is the right with its rotary pairs read as adjacent"

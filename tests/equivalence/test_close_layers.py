@@ -11,8 +11,8 @@ from ml_dtypes import bfloat16
 import exactattn as ea
 from tests import llama_edits as edits
 from tests.bert_edits import write
-from tests.formats import networks
 from tests.llama_edits import edited, tiny_llama
+from tests.networks import families as networks
 
 LLAMA = tiny_llama()
 SIXTEEN_BITS = pytest.mark.parametrize("dtype", [bfloat16, np.float16])

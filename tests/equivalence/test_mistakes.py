@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import exactattn as ea
-from exactattn.equivalence.diagnosis.mistakes import mistakes
+from exactattn.equivalence.explaining.mistakes import mistakes
 from tests import bert_edits
 from tests.bert_edits import edited, layer_output, tiny_bert, write
 

@@ -76,7 +76,7 @@ def test_untidy_files_read_like_clean_ones(data):
         ('{"W": [[[1]]], "v": [1]}', "list of rows"),
         ('{"W": [[1]], "v": [1],}', "extra comma"),
         ('// mine\n{"W": [[1]], "v": [1]}', "comment"),
-        ('{"W": [[1]], "v": [1', "cut short"),
+        ('{"W": [[1]], "v": [1', "line 1, column 21"),
         pytest.param("[" + "1e999," * 100_001 + "0]", "exponents", id="exponents"),
         ("[1]", "expected an object"),
         ("", "empty"),

@@ -198,7 +198,8 @@ def test_the_clipped_estimator_keeps_the_papers_promise():
         margin=0.5,
         **options,
     )
-    assert not false_bound or abs(false_bound.W - W * 9).max() <= false_bound.error_bound
+    assert false_bound.status == "enclosed"  # the proved bound does not rest on the promised norm
+    assert abs(false_bound.W - W * 9).max() <= false_bound.error_bound
 
 
 @pytest.mark.parametrize(("size", "bias"), [(1, False), (1e-3, False), (1e3, False), (0, False), (1, True)])

@@ -35,7 +35,7 @@ def test_a_single_far_entry_is_found(i, j, answers):
     W[i, j] = 5
     result = ea.recover({"W": W, "v": [1] * 23 + [0]}, low_rank=True, answers=answers)
     assert abs(result.W - W).max() <= (0 if answers == "exact" else 1e-12)
-    assert result.queries <= 3 * 24 + 48 or answers == "float64"
+    assert result.queries <= (3 * 24 + 48 if answers == "exact" else 10 * 24)
 
 
 @given(

@@ -220,6 +220,20 @@ def test_exact_answers_show_a_clip_on_either_side(low, high):
     assert ea.certify(f, dim=1, answers="exact").status == "mismatch"
 
 
+@pytest.mark.parametrize(("answers", "floor"), [("float64", -30), ("float64", -300), ("float32", -20)])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_floor_under_the_scores_shows(answers, floor, seed):
+    rng = np.random.default_rng(seed)
+    W, v = rng.normal(size=(4, 4)).astype(answers), rng.normal(size=4).astype(answers)
+
+    def f(X):
+        scores = np.maximum(X @ W @ X[-1], floor)
+        weights = np.exp(scores - scores.max())
+        return weights @ X @ v / weights.sum()
+
+    assert ea.recover(f, dim=4, answers=answers).status == "mismatch"
+
+
 @pytest.mark.parametrize("answers", ["float64", "float32"])
 def test_a_softmax_that_overflows_is_tested_as_far_as_it_goes(answers):
     def naive(X):

@@ -3,10 +3,10 @@
 import pytest
 
 import exactattn.lessons
-from exactattn.derivation.catalogue import lessons
-from exactattn.derivation.terms import parts
+from exactattn.course.catalogue import lessons
 from exactattn.lessons import check_answer, deduction, eq, reals, term
-from tests.derivation.spelling import as_python
+from exactattn.prover.terms import parts
+from tests.prover.spelling import as_python
 
 EXERCISES = {f"{x.name}-{k}": exercise for x in lessons() for k, exercise in enumerate(x.exercises, 1)}
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES.values(), ids=EXERCISES)

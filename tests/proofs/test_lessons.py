@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 
 import exactattn
 from exactattn.cli import app
-from exactattn.derivation import solver
-from exactattn.derivation.catalogue import lessons
-from exactattn.derivation.checking import Checker
-from exactattn.derivation.lesson import Step, deduction, identity
-from exactattn.derivation.terms import both, eq, negation, reals, symbols_of
-from exactattn.derivation.values import Values
+from exactattn.course.catalogue import lessons
+from exactattn.prover import solver
+from exactattn.prover.checking import Checker
+from exactattn.prover.lesson import Step, deduction, identity
+from exactattn.prover.terms import both, eq, negation, reals, symbols_of
+from exactattn.prover.values import Values
 from tests import reference
 
 (SPARE,) = reals("spare")

@@ -11,7 +11,7 @@ from exactattn.proofs import compressed_sensing
 from sympy import Matrix
 
 import exactattn
-from exactattn.derivation.values import Values
+from exactattn.prover.values import Values
 
 BOUND, DENOMINATOR = 3, 5  # the promise on the entries
 COMMON = math.lcm(*range(1, DENOMINATOR + 1))

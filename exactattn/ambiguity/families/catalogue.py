@@ -1,6 +1,10 @@
 """The built-in families. Each is a function of the N×d sympy matrix of tokens; copy one to start your own."""
 
+import numpy as np
 from sympy import Matrix, Rational, Symbol, cos, exp, sin, symarray, tanh, zeros
+
+from exactattn.models import attention
+from exactattn.numbers.symbols import Symbols
 
 
 def matrix(name: str, rows: int, columns: int) -> Matrix:
@@ -12,8 +16,7 @@ def vector(name: str, size: int) -> Matrix:
 
 
 def softmax(scores: Matrix) -> Matrix:
-    weights = scores.applyfunc(exp)
-    return weights / sum(weights)
+    return Matrix(attention.softmax(Symbols(), np.array(scores.flat(), dtype=object)))
 
 
 def scores_of(X: Matrix, W: str = "W") -> Matrix:

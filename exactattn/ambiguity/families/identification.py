@@ -11,7 +11,8 @@ from exactattn.ambiguity.families import naming
 from exactattn.ambiguity.families.reading import Family
 from exactattn.display import latex
 from exactattn.display.blocks import Block, Grid
-from exactattn.display.report import Report, Shown, grid
+from exactattn.display.parameters import grid
+from exactattn.display.report import Report, Shown
 from exactattn.errors import counted, listed
 from exactattn.keywords import keyword
 from exactattn.numbers.matrices import Array
@@ -46,6 +47,10 @@ class Identification(Shown):
     _involved: Sequence[str]  # the parameters that move in some missing direction
     _read: Family
     _fragile: bool  # more rank depends on the last bits of floats
+
+    @property
+    def status(self) -> FamilyVerdict:
+        return self.verdict
 
     def __bool__(self) -> bool:
         return self.verdict == "locally-identifiable"

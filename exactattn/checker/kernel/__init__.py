@@ -1,4 +1,4 @@
-"""The mathematics of the checker: a parsed certificate in, a claim or a `Refusal` out.
+"""The mathematics of the checker: a parsed certificate in, a claim or a failure out.
 
 Nothing here reads text or writes a sentence. The steps are numbered as in docs/certificates.md, which
 proves them. Start from recovery.py, equivalence.py, witness.py or layers/.

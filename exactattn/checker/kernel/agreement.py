@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from ..claims import Agreement
-from ..failures import AgreementNotShown, ConstantsDiffer, Discrepancy, Refusal, UnitsDiffer, ValuesDiffer
+from ..failures.pairs import AgreementNotShown, ConstantsDiffer, Discrepancy, UnitsDiffer, ValuesDiffer
 from ..models import Head, Model, Vector
 from ..work import Work, height
 from .arithmetic import ONE, ZERO, dot
@@ -30,7 +30,7 @@ def check_agreement(left: Model, right: Model, length: int | None, work: Work) -
         or _compare_heads(sides, length, work)
     )
     if discrepancy is not None:
-        raise Refusal(AgreementNotShown(length, discrepancy))
+        raise AgreementNotShown(length, discrepancy)
     return Agreement(left, right, length)
 
 

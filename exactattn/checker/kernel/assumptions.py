@@ -1,7 +1,8 @@
 """What the proofs take for granted about the models in a certificate."""
 
 from ..certificates import Assumptions
-from ..failures import BiasNotAssumed, NotInClass, RankNotShown, Refusal, SizesDiffer
+from ..failures.pairs import SizesDiffer
+from ..failures.recovery import BiasNotAssumed, NotInClass, RankNotShown
 from ..layers import Layer
 from ..models import Head, Model
 from ..work import Work
@@ -14,12 +15,12 @@ def require_in_class(model: Model, assumptions: Assumptions, work: Work) -> None
     one_scale = bool(head.scale) and all(other.scale == head.scale for other in model.heads)
     is_sum_of_heads = model.w is None and model.outputs == 1
     if not is_sum_of_heads or len(model.heads) != assumptions.max_heads or not one_scale:
-        raise Refusal(NotInClass(assumptions.max_heads))
+        raise NotInClass(assumptions.max_heads)
     if not assumptions.bias and (model.c[0] or any(any(head.u) for head in model.heads)):
-        raise Refusal(BiasNotAssumed())
+        raise (BiasNotAssumed)
     rank = assumptions.max_rank
     if rank is not None and head.inner_size > rank and not _has_zero_W(head, work):
-        raise Refusal(RankNotShown(rank))
+        raise RankNotShown(rank)
 
 
 def _has_zero_W(head: Head, work: Work) -> bool:
@@ -28,4 +29,4 @@ def _has_zero_W(head: Head, work: Work) -> bool:
 
 def require_same_sizes(left: Model | Layer, right: Model | Layer) -> None:
     if (left.dim, left.outputs) != (right.dim, right.outputs):
-        raise Refusal(SizesDiffer())
+        raise (SizesDiffer)

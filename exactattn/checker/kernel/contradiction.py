@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..failures import AnswerOutOfReach, Refusal
+from ..failures.recovery import AnswerOutOfReach
 from ..models import Head, Input, Model
 from ..work import Work, height
 from .arithmetic import root_bounds, sum_norm
@@ -26,7 +26,7 @@ def require_within_reach(exchanges: Iterable[Exchange], model: Model, radii: Rad
         if exchange.outcome.beyond:
             allowed = radii.c + sum(reach(head, radii, exchange.input, work) for head in model.heads)
             if exchange.outcome.beyond > allowed:
-                raise Refusal(AnswerOutOfReach(exchange.citation(), allowed))
+                raise AnswerOutOfReach(exchange.citation(), allowed)
 
 
 def reach(head: Head, radii: Radii, X: Input, work: Work) -> Fraction:

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from ..certificates import Cross, Plan
-from ..failures import CrossNotInvertible, Refusal
+from ..failures.recovery import CrossNotInvertible
 from ..models import Entry, Rows
 from ..work import Work, height
 from .arithmetic import ZERO, above
@@ -33,7 +33,7 @@ def cross_radius(W: Rows, plan: Plan, cross: Cross, readings: Readings, work: Wo
     U = tuple(tuple(T(i, j) for j in cross.columns) for i in cross.rows)
     Z_norm = norm(Z, work)
     if defect(Z, U, work) + r * epsilon * Z_norm > MAX_DEFECT:
-        raise Refusal(CrossNotInvertible())
+        raise (CrossNotInvertible)
 
     kappa = r * M * INVERSE_GROWTH * Z_norm
     T_radius = epsilon * (1 + kappa) ** 2

@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import permutations
 
 from ..certificates import Grid
-from ..failures import GridNotInvertible, HeadsNotPinned, PairingNotSettled, Place, PointNotAsked, Refusal
+from ..failures.recovery import GridNotInvertible, HeadsNotPinned, PairingNotSettled, Place, PointNotAsked
 from ..models import Head, Model, Rows, Token
 from ..work import Work, height
 from .arithmetic import ONE, ZERO, above, dot
@@ -51,7 +51,7 @@ class Points:
         first, last = _name(_combination(ONE, a, ONE, b, self.work)), _name(b)
         keys = [(first, last, n) for n in range(1, 2 * len(self.heads))]
         if missing := [n for *_, n in keys if (first, last, n) not in self.misses.bounds]:
-            raise Refusal(PointNotAsked(place, missing[0]))
+            raise PointNotAsked(place, missing[0])
         worst = max((self.misses.bounds[key] for key in keys), key=lambda bound: bound.radius)
         eta = above(max(self._spread(a), worst.radius + self.c_radius + self._spread(b)))
 
@@ -60,7 +60,7 @@ class Points:
         signals = [row_times(head.v[0][0], a, self.work) for head in self.heads]
         per_eta = sensitivity(readings, signals, self.heads[0].scale, self.work)
         if per_eta is None or per_eta.pairing * eta >= 1:
-            raise Refusal(HeadsNotPinned(place, worst.source and worst.source.citation()))
+            raise HeadsNotPinned(place, worst.source and worst.source.citation())
         return Point(readings, signals, per_eta.reading * eta, per_eta.signal * eta)
 
 
@@ -75,21 +75,21 @@ def bound_heads(points: Points, grid: Grid, bias: bool, dim: int, work: Work) ->
                 between = _combination(1 - grid.line, grid.a[0], grid.line, a, work)
                 third = points.at(between, grid.b[0], Place(i, 0, along="a"))
                 if not _line_settles(table[0][0], row[0], third, grid.line, work):
-                    raise Refusal(PairingNotSettled(Place(i, 0)))
+                    raise PairingNotSettled(Place(i, 0))
             for j in range(1, len(row)):
                 if not _signals_settle(row[0], row[j]):
                     between = _combination(1 - grid.line, grid.b[0], grid.line, grid.b[j], work)
                     third = points.at(a, between, Place(i, j, along="b"))
                     if not _line_settles(row[0], row[j], third, grid.line, work):
-                        raise Refusal(PairingNotSettled(Place(i, j)))
+                        raise PairingNotSettled(Place(i, j))
 
     # Step 6: a head's signals are A·v, and its readings A·[W | u]·Bᵀ, where B has a column of ones for u.
     A = _dense(grid.a, dim)
     B = tuple((*row, ONE) if bias else row for row in _dense(grid.b, dim))
     if defect(grid.a_inverse, A, work) > MAX_DEFECT:
-        raise Refusal(GridNotInvertible("a"))
+        raise GridNotInvertible("a")
     if defect(grid.b_inverse, B, work) > MAX_DEFECT:
-        raise Refusal(GridNotInvertible("b"))
+        raise GridNotInvertible("b")
     undo_A, undo_B = (above(INVERSE_GROWTH * norm(Z, work)) for Z in (grid.a_inverse, grid.b_inverse))
     v_radius = undo_A * max(row[0].signal_radius for row in table)
     score_radius = undo_A * undo_B * max(point.reading_radius for row in table for point in row)

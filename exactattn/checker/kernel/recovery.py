@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from ..certificates import Evidence, Grid, Plan, RecoveryCertificate
 from ..claims import Enclosed, Exact
-from ..failures import RadiusTooSmall, Refusal
+from ..failures.recovery import RadiusTooSmall
 from ..models import Entry, Model, Vector
 from ..work import Work
 from .arithmetic import ZERO
@@ -41,7 +41,7 @@ def check_recovery(certificate: RecoveryCertificate, work: Work) -> Enclosed | E
         derived, source = widest.bound
         if derived > radius:
             citation = None if source is None else source.citation()
-            raise Refusal(RadiusTooSmall(widest.entry, widest.value, radius, derived, citation))
+            raise RadiusTooSmall(widest.entry, widest.value, radius, derived, citation)
     enclosed = Enclosed(
         evidence.model, evidence.assumptions, evidence.transcript, radius, certificate.spelling
     )

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ..certificates import Plan
-from ..failures import Refusal, SignAtPivot
+from ..failures.recovery import SignAtPivot
 from ..models import Entry, Rows, Token, Vector
 from ..work import Work, height
 from .arithmetic import ONE, ZERO, dot, ratio, root_bounds, round_up
@@ -56,7 +56,7 @@ def bound_readings(
 ) -> Readings:
     """Step 4: a_i·u has radius τ/|α|, and T_ij has radius (τ/|α| + the radius of a_i·u)/|β|."""
     if plan.signs[plan.pivot]:
-        raise Refusal(SignAtPivot())
+        raise (SignAtPivot)
     least_scale, _ = root_bounds(scale)
     readings = Readings(Sharpest(), Sharpest())
     # Probes with b = 0 go first, since the others need their radii.

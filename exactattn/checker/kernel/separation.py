@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from ..certificates import SeparatingInput
 from ..claims import Separation
-from ..failures import EnclosuresOverlap, OutputNotEnclosed, Refusal, Side
+from ..failures.pairs import EnclosuresOverlap, OutputNotEnclosed, Side
 from ..models import Interval, Model
 from ..work import Work
 from .assumptions import require_same_sizes
@@ -26,7 +26,7 @@ def gap_between(left: Interval, right: Interval) -> Fraction:
     (_, end_of_lower), (start_of_upper, _) = sorted([left, right])
     gap = start_of_upper - end_of_lower
     if gap <= 0:
-        raise Refusal(EnclosuresOverlap())
+        raise (EnclosuresOverlap)
     return gap
 
 
@@ -35,4 +35,4 @@ def _require_enclosed(
 ) -> None:
     outcome = compare(model, given.input, given.output, claimed, work)
     if not outcome.inside:
-        raise Refusal(OutputNotEnclosed(side, claimed, outcome.output))
+        raise OutputNotEnclosed(side, claimed, outcome.output)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Generic, NamedTuple, TypeVar
 
 from ..certificates import Query
-from ..failures import AnswerNotGiven, Citation, Refusal, Unbounded
+from ..failures.recovery import AnswerNotGiven, Citation, Unbounded
 from ..models import Entry, Input, Interval, Model
 from ..work import Work
 from .evaluation import Outcome, compare
@@ -55,7 +55,7 @@ class Sharpest(Generic[Key]):
 
     def require(self, key: Key, needed_for: Entry) -> Bound:
         if key not in self.bounds:
-            raise Refusal(Unbounded(needed_for))
+            raise Unbounded(needed_for)
         return self.bounds[key]
 
 
@@ -86,4 +86,4 @@ def require_every_answer(exchanges: Iterable[Exchange]) -> None:
     """The model's output must lie inside every answer."""
     for exchange in exchanges:
         if not exchange.outcome.inside:
-            raise Refusal(AnswerNotGiven(exchange.citation()))
+            raise AnswerNotGiven(exchange.citation())

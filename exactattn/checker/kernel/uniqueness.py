@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from math import floor
 
-from ..failures import DenominatorTooLarge, FractionsNotSeparated, Refusal
+from ..failures.recovery import DenominatorTooLarge, FractionsNotSeparated
 from ..models import Entry, Vector
 
 
@@ -12,11 +12,11 @@ def require_unique(rows: Iterable[tuple[Entry, Vector]], radius: Fraction, Q: Fr
     """Each entry must be the only fraction within the radius whose denominator is at most Q. Returns ⌊Q⌋."""
     # Two different fractions with such denominators are at least 1/Q² apart.
     if Q < 1 or radius * Q**2 >= 1:
-        raise Refusal(FractionsNotSeparated(Q, radius))
+        raise FractionsNotSeparated(Q, radius)
     most = floor(Q)
     for place, row in rows:
         for k, x in enumerate(row):
             if x.denominator > most:
                 entry = place._replace(indices=(*place.indices, k))
-                raise Refusal(DenominatorTooLarge(entry, x.denominator, Q))
+                raise DenominatorTooLarge(entry, x.denominator, Q)
     return most

@@ -2,7 +2,7 @@
 
 from ..certificates import WitnessCertificate
 from ..claims import Witness
-from ..failures import Refusal, SameParameters, SharedScores, Side, ZeroValues
+from ..failures.pairs import SameParameters, SharedScores, Side, ZeroValues
 from ..models import Model
 from ..work import Work
 from .agreement import check_agreement
@@ -15,7 +15,7 @@ from .separation import check_separation
 def check_witness(certificate: WitnessCertificate, work: Work) -> Witness:
     left, right = certificate.left, certificate.right
     if left == right:
-        raise Refusal(SameParameters())
+        raise (SameParameters)
     agreement = check_agreement(left, right, certificate.length, work)
     if certificate.distinct:
         _require_distinct("left", left, work)
@@ -30,7 +30,7 @@ def _require_distinct(side: Side, model: Model, work: Work) -> None:
     """No two heads share a key, and no v is zero."""
     keys = {fingerprint((score_key(head, work),)) for head in model.heads}
     if len(keys) < len(model.heads):
-        raise Refusal(SharedScores(side))
+        raise SharedScores(side)
     for head in model.heads:
         if first_remainder([(ONE, head.v)], work) is None:
-            raise Refusal(ZeroValues(side))
+            raise ZeroValues(side)

@@ -1,7 +1,6 @@
-"""Claims and failures as sentences."""
+"""Claims as sentences."""
 
 from .descriptions import description
-from .reasons import reason
 from .sentences import statements
 
-__all__ = ["description", "reason", "statements"]
+__all__ = ["description", "statements"]

@@ -3,7 +3,7 @@
 from ..claims import Claim, models_of
 from ..layers import Layer, LayerHead
 from ..models import Head, Model, Rows
-from .numbers import SHOWN, counted, number
+from ..phrases import SHOWN, counted, number
 
 
 def description(claim: Claim) -> list[str]:

@@ -13,7 +13,7 @@ from ..claims import (
     Separation,
     Witness,
 )
-from .numbers import counted, lengths, number, plain, whole_number
+from ..phrases import counted, lengths, number, plain, whole_number
 
 # Longer text would be harder to read than its rounded form or its name.
 QUOTED_RADIUS_CHARACTERS = 19

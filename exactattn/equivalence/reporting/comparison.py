@@ -11,27 +11,27 @@ from exactattn.checker.parsing.text import MAX_PARTS
 from exactattn.display.blocks import Block
 from exactattn.display.latex import pair_latex
 from exactattn.display.report import Report, Shown
-from exactattn.equivalence.closeness.tolerance import format_rtol, loosest_rtol
-from exactattn.equivalence.reporting.evidence import certify_pair, separation_blocks, separation_json
-from exactattn.equivalence.reporting.extent import (
+from exactattn.equivalence.causes import Cause
+from exactattn.equivalence.distance.tolerance import format_rtol, loosest_rtol
+from exactattn.equivalence.outside import Outside
+from exactattn.equivalence.reporting.distance_tables import (
     cause_with_remedy,
     extent_blocks,
     extent_json,
     layers_grid,
     passing_rtol,
 )
+from exactattn.equivalence.reporting.evidence import certify_pair, separation_blocks, separation_json
 from exactattn.equivalence.reporting.plots import plot_layers, plot_pair
-from exactattn.equivalence.reporting.scope import Outside
 from exactattn.equivalence.separating.separation import Separation
 from exactattn.equivalence.verdicts import LayerVerdict, PairVerdict
-from exactattn.errors import InputError, listed
+from exactattn.errors import InputError, listed, some_of
 from exactattn.files import PathLike
 from exactattn.formats.certificates import Certificate
-from exactattn.formats.checkpoints.tensors import some_of
 from exactattn.formats.model_data import written_entries
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel
-from exactattn.models.origins import Trial
+from exactattn.models.origins import ModuleTest
 from exactattn.numbers.scalars import float_above, scientific, to_fraction
 
 _COARSE = 1e-2  # a test of a module that would miss a fault this large deserves a warning
@@ -47,13 +47,13 @@ def _formats_text(formats: frozenset[str], rtol: Fraction) -> str:
     return text
 
 
-def _axis_texts(trials: tuple[Trial, ...]) -> list[str]:
+def _axis_texts(trials: tuple[ModuleTest, ...]) -> list[str]:
     if len({trial.batch_first for trial in trials}) < 2:
         return []
     return ["The modules differ in batch_first, so they read one tensor along different axes."]
 
 
-def _trial_texts(trials: tuple[Trial, ...]) -> list[str]:
+def _trial_texts(trials: tuple[ModuleTest, ...]) -> list[str]:
     if not trials:
         return []
     resolution = scientific(max(trial.resolution for trial in trials), up=True)
@@ -77,7 +77,7 @@ class Comparison(Shown):
     _real: bool  # read from a checkpoint or a module
     _outside: Outside | None  # what a verdict on a checkpoint leaves out
     _formats: frozenset[str]  # that set the tolerance, if none was given
-    _trials: tuple[Trial, ...]  # of the sides that were live modules
+    _trials: tuple[ModuleTest, ...]  # of the sides that were live modules
 
     @property
     def _worst(self) -> LayerVerdict:
@@ -88,8 +88,10 @@ class Comparison(Shown):
         """The worst over the layers."""
         return self._worst.verdict
 
+    status = verdict
+
     @property
-    def cause(self) -> str | None:
+    def cause(self) -> Cause | None:
         """What sets different models apart, in the first layer that differs."""
         return cause_with_remedy(self._worst, self._layers)
 
@@ -212,8 +214,10 @@ class Comparison(Shown):
             return {
                 "layer": layer.layer,
                 "label": layer.label or None,
+                "status": layer.verdict,
                 "verdict": layer.verdict,
                 "cause": layer.cause,
+                "kind": layer.cause and layer.cause.kind,
                 "matching": [{"left": list(left), "right": list(right)} for left, right in layer.matching],
                 "differences": dict(layer.differences),
                 "bound_coefficients": [float_above(k) for k in coefficients] or None,

@@ -7,7 +7,7 @@ from typing import Any
 
 from exactattn import checker
 from exactattn.display.blocks import Block
-from exactattn.display.report import entry_text, grid
+from exactattn.display.parameters import entry_text, grid
 from exactattn.equivalence.deciding.decision import plain_pair
 from exactattn.equivalence.separating.separation import Separation
 from exactattn.errors import Undecided, listed

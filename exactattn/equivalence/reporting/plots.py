@@ -8,12 +8,13 @@ import numpy as np
 from flint import fmpq
 
 from exactattn.display.figures import new_figure, save_figure
-from exactattn.display.report import entry_text
+from exactattn.display.parameters import entry_text
 from exactattn.equivalence.separating.separation import Separation
 from exactattn.equivalence.verdicts import LayerVerdict
 from exactattn.files import PathLike
 from exactattn.models import AnyModel, Head, Model
-from exactattn.models.evaluate import exact_evaluator, moderate_exponent
+from exactattn.models.evaluate import exact_evaluator
+from exactattn.models.token_sizes import moderate_exponent
 from exactattn.numbers.matrices import Array, floats
 from exactattn.numbers.scalars import power_of_two, to_fraction
 from exactattn.numbers.tokens import Query, added, scaled, token

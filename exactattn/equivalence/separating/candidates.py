@@ -13,13 +13,14 @@ from exactattn.equivalence.separating.probes import Attender, Probes, aimed
 from exactattn.errors import InputError
 from exactattn.models import AnyModel
 from exactattn.models.score import Score
+from exactattn.models.token_sizes import telling_size
 from exactattn.numbers.matrices import Floats, floats
 
 _SHORT = (0, 1, 2)  # offsets
 _LONG = (8, 64, 512, 4096)  # at which slow frequencies have turned
 _PAIRS = 2  # of heads, at which keys are aimed
 _AIMED = 4  # probes at a time
-_SIZES = sorted(range(-40, 41), key=abs)  # exponents of 2
+_REACH = 40  # exponent of a size
 _EXTREMES = (4, 16, 2**-4, 2**-8, 2**-12)  # times the usual size: a cap needs large tokens, and ε small ones
 _NEXT = np.array([1])
 
@@ -66,17 +67,14 @@ class Candidates:
 
     @cached_property
     def size(self) -> float:
-        """The power of two nearest 1 at which scores spread by about 1, so that attention is telling."""
-        keys, other_keys, queries = (self._draw(8) for _ in range(3))
-        heads = [head.unmasked() for side in self.suspects for head in side[:4]]
+        """The power of two at which the sharpest suspect's attention is telling."""
+        # A norm that is within reach of its ε is not at work as it usually is.
+        if all(formula.norm for formula in self.formulas):
+            return 1.0
+        pilot, heads = self._draw(8)[None], [head for side in self.suspects for head in side[:4]]
         with suppress(InputError, OverflowError), np.errstate(all="ignore"):  # weights may not fit in floats
-            for size in (2.0**exponent for exponent in _SIZES):
-                A, B = (
-                    [h.scores(size * x, size * queries, _NEXT) for h in heads] for x in (keys, other_keys)
-                )
-                if 1 / 2 <= abs(np.subtract(A, B)).mean(axis=1).max() <= 4:
-                    # A norm that is within reach of its ε is not at work as it usually is.
-                    return 1.0 if all(formula.norm for formula in self.formulas) else size
+            sizes = (telling_size(head.formula, head.score, pilot, reach=_REACH) for head in heads)
+            return float(2.0 ** np.round(np.log2(min(sizes))))
         return 1.0
 
     @cached_property

@@ -1,15 +1,14 @@
 """Inputs made of one key, one query and zeros between them, tried in float64. They prove nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from exactattn.models import AnyModel
-from exactattn.models.evaluate import Formula
-from exactattn.models.forms import Offsets
-from exactattn.models.masks import Mask
+from exactattn.models.attention import Formula, outputs
+from exactattn.models.masks import Layout, Mask, Offsets
 from exactattn.models.score import Score
+from exactattn.numbers.arithmetics import Arithmetic
 from exactattn.numbers.matrices import Floats, floats
 from exactattn.numbers.tokens import Query, token
 
@@ -35,6 +34,12 @@ class Probes:
         runs = [(self.keys, [self.offset] if self.offset else []), (zeros, between), (self.queries, [0])]
         return [(tokens, np.array(offsets)) for tokens, offsets in runs if offsets]
 
+    def outputs(self, formula: Formula, arithmetic: Arithmetic) -> Floats:
+        """B×m."""
+        tokens, offsets = zip(*self.runs(), strict=True)
+        layout = Layout.of_runs(list(offsets))
+        return outputs(formula, arithmetic, np.stack(tokens, axis=1), self.queries[:, None], layout)[:, 0]
+
     def exact(self, index: int) -> tuple[Query, int]:
         """One of the inputs, and the token at which it is read; −1 if that is the last."""
         runs = [(token(tokens[index]), offsets.tolist()) for tokens, offsets in self.runs()]
@@ -49,47 +54,26 @@ class Attender:
 
     score: Score
     formula: Formula
+    arithmetic: Arithmetic = field(default_factory=Arithmetic)
 
     def scores(self, keys: Floats, queries: Floats, offsets: Offsets) -> Floats:
         """B×N, for B×d keys and queries."""
-        b = self.formula.norm.of_floats(queries) if self.formula.norm else queries
-        return self.score.at_offsets(_as_keys(self.formula, keys)[:, None], b, offsets)
+        X = self.formula.as_keys(self.arithmetic, keys[:, None])
+        b = self.formula.as_queries(self.arithmetic, queries[:, None])
+        return self.score.of(self.arithmetic, X, b, Layout.of_runs([offsets]))[:, 0]
 
     def unmasked(self) -> "Attender":
         return replace(self, score=replace(self.score, mask=Mask()))
 
-    def by_run(self, probes: Probes) -> Floats:
-        """For each input and run, the score at which one token would draw as much attention as the run."""
-        runs = [self.scores(tokens, probes.queries, offsets) for tokens, offsets in probes.runs()]
-        return np.stack([np.logaddexp.reduce(scores, axis=1) for scores in runs], axis=1)
-
     def rivals(self, probes: Probes) -> Floats:
         """The score at which the key would get half of the attention."""
-        return floats(np.logaddexp.reduce(self.by_run(probes)[:, 1:], axis=1))
+        others = [self.scores(tokens, probes.queries, offsets) for tokens, offsets in probes.runs()[1:]]
+        return floats(np.logaddexp.reduce(np.hstack(others), axis=1))
 
     def directions(self) -> Floats:
         """Rows that span, or for a wide K sample, the changes of a key that the score sees."""
         K, norm = floats(self.score.form.projections.K[:_DIRECTIONS]), self.formula.norm
         return K * floats(norm.gain) if norm and self.formula.mask != "cross" else K
-
-
-def _as_keys(formula: Formula, tokens: Floats) -> Floats:
-    return formula.norm.of_floats(tokens) if formula.norm and formula.mask != "cross" else tokens
-
-
-def outputs(model: AnyModel, probes: Probes) -> Floats:
-    """B×m. A run is projected once, however long it is."""
-    formula = model.formula
-    tokens = np.stack([_as_keys(formula, x) for x, _ in probes.runs()], axis=1)
-    total = np.zeros(())
-    for score, value in formula.heads:
-        totals = Attender(score, formula).by_run(probes)
-        weights = np.exp(totals - np.logaddexp.reduce(totals, axis=1, keepdims=True))
-        mean = np.einsum("bn,bnd->bd", weights, tokens)
-        total = total + np.linalg.multi_dot([mean, *map(floats, value.factors)])
-    if formula.readout is not None:
-        total = (np.maximum(total, 0) @ floats(formula.readout))[:, None]
-    return total + floats(formula.c)
 
 
 def _step(slope: Floats, change: float, longest: float) -> Floats:

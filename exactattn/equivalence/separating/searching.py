@@ -1,4 +1,4 @@
-"""An input that separates layers with positions, masks or norms: sought in float64, and proved in Arb."""
+"""An input that separates two models: sought in float64, and proved in Arb."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,13 +9,15 @@ from flint import fmpq
 
 from exactattn.equivalence.deciding.decision import Decision
 from exactattn.equivalence.separating.candidates import Candidates
-from exactattn.equivalence.separating.probes import Probes, outputs
+from exactattn.equivalence.separating.probes import Probes
 from exactattn.equivalence.separating.separation import Separation
+from exactattn.equivalence.separating.shortest import shortest_separation
 from exactattn.errors import InputError
 from exactattn.models import AnyModel, Model
 from exactattn.models.evaluate import exact_outputs
 from exactattn.models.parameters import with_norm
-from exactattn.numbers.balls import Ball
+from exactattn.numbers.arithmetics import Arithmetic
+from exactattn.numbers.balls import ZERO, Ball
 from exactattn.numbers.matrices import Matrix
 from exactattn.numbers.scalars import power_of_two
 
@@ -39,9 +41,10 @@ class _Lead:
 
 
 def _leads(left: AnyModel, right: AnyModel, candidates: Candidates) -> Iterator[_Lead]:
+    arithmetic = Arithmetic()
     usual = None  # the outputs' size on short inputs; a long run of zeros makes them small, and the gap too
     for probes in candidates.in_order():
-        A, B = outputs(left, probes), outputs(right, probes)
+        A, B = (probes.outputs(model.formula, arithmetic) for model in (left, right))
         sizes = np.maximum(abs(A), abs(B)).max(axis=1, keepdims=True)
         usual = np.median(sizes) if usual is None else usual
         shares = np.nan_to_num(abs(A - B) / np.maximum(sizes, usual), nan=0, posinf=0)
@@ -85,14 +88,17 @@ def _proved(
     return Separation(query, left.dim, best if output is None else output, *balls, at)
 
 
-def separate_layers(
-    left: AnyModel, right: AnyModel, decision: Decision, ignore: fmpq, show: bool
+def separate(
+    left: AnyModel, right: AnyModel, decision: Decision, ignore: fmpq = ZERO, show: bool = True
 ) -> Separation | None:
     """An input on which the models are proved to differ, if one is found.
 
     One to `show` is the first, and so a short one, with a gap that is plain in float32; failing that, it has
     about the largest. Rounding errors of the share `ignore` are not magnified, and do not count as plain.
+    For plain heads the theory gives more: an input is always found, and no shorter one would do.
     """
+    if decision.length is not None:
+        return shortest_separation(left, right, decision, ignore)
     rounding = min(16 * float(ignore), 4 * _PLAIN)
     candidates = Candidates(left, right, decision, max(rounding, _REAL))
     lead = _best_lead(left, right, candidates, max(_PLAIN, rounding) if show else _REAL)

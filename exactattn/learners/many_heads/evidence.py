@@ -19,7 +19,7 @@ from exactattn.learners.lone_tokens import top_up_values
 from exactattn.learners.many_heads.interpolation import repeated
 from exactattn.learners.problem import Problem
 from exactattn.models import Model
-from exactattn.models.evaluate import moderate_exponent
+from exactattn.models.token_sizes import moderate_exponent
 from exactattn.numbers.balls import ONE, ZERO
 from exactattn.numbers.scalars import log2, number_text, power_of_two, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Query, Token, added, dot, scaled, token, token_rows

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ...claims import LayerAgreement
-from ...failures import (
+from ...failures.pairs import (
     AgreementNotShown,
     ConstantsDiffer,
     Discrepancy,
     HeadsUnmatched,
     MasksDiffer,
     NormsDiffer,
-    Refusal,
     Side,
     UnitsNotCompared,
 )
@@ -44,7 +43,7 @@ def check_agreement(left: Layer, right: Layer, length: int | None, work: Work) -
     offsets = range(-farthest if every_token else 0, farthest + 1)
     discrepancy = _compare_kinds(left, right) or _compare_sums(left, right, offsets, work)
     if discrepancy is not None:
-        raise Refusal(AgreementNotShown(length, discrepancy))
+        raise AgreementNotShown(length, discrepancy)
     return LayerAgreement(left, right, length, every_token)
 
 

@@ -2,7 +2,7 @@
 
 from ...certificates import LayerCertificate, LayerSeparation
 from ...claims import LayerAgreement, LayerDifference
-from ...failures import NoOutputThere, OutputNotEnclosed, Refusal, Side
+from ...failures.pairs import NoOutputThere, OutputNotEnclosed, Side
 from ...layers import Layer
 from ...models import Interval
 from ...work import Work, height
@@ -38,9 +38,9 @@ def _require_enclosed(
     prompt, (low, high) = given.prompt, claimed
     is_last, is_alone = prompt.at == prompt.length - 1, prompt.length == 1
     if (layer.mask is None and not is_last) or (layer.mask == "cross" and is_alone):
-        raise Refusal(NoOutputThere(side, layer.mask))
+        raise NoOutputThere(side, layer.mask)
     bits = MARGIN_BITS + (POINT_BITS if low == high else max(0, -log2_above(high - low)))
     middle, radius = evaluate(layer, prompt, given.output, bits, work)
     work.spend(40, height(middle) + height(low) + height(high))
     if not low <= middle - radius <= middle + radius <= high:
-        raise Refusal(OutputNotEnclosed(side, claimed, middle))
+        raise OutputNotEnclosed(side, claimed, middle)

@@ -1,0 +1,88 @@
+"""The book's own words: the preface, the opening chapter, and the key to how steps are checked."""
+
+from exactattn.course.figures.movable import figure_html
+from exactattn.course.figures.one_head import ATTENTION
+from exactattn.course.figures.playground import FIRST_GAME, playground_html
+from exactattn.display.blocks import Block, Heading, Prose
+from exactattn.display.hypertext import to_html
+
+TITLE = "Attention, and the game"
+GAME = (
+    "Someone hides an attention head: a d×d matrix W and a vector v. You send it lists of vectors, and it "
+    "answers each list with one number. Find W and v, with as few queries as you can."
+)
+PREFACE = (
+    "An attention layer answers questions. This course shows how to choose the questions so that the "
+    "answers give its parameters away, and what no questions can reveal. To begin you need only vectors, "
+    "matrices, exp and log.",
+    "The parts follow “Provably Learning Attention with Queries” (arXiv 2601.16873), whose theorem numbers "
+    "they carry. We know that paper only through summaries: the statements, proofs and constants here are "
+    "our own.",
+)
+CHECKS = (
+    Prose(
+        "Each displayed formula of a lesson is printed from the object that was checked, and a note beside "
+        "it says how. The words and the figures illustrate, and prove nothing. `exactattn prove` runs the "
+        "checks again."
+    ),
+    Prose("A computer algebra system reduces both sides to the same, and z3 shows them defined.", "sympy."),
+    Prose("A solver shows that no real numbers satisfy the hypotheses and break the claim.", "z3."),
+    Prose("The claim is evaluated at the numbers shown, and says nothing of any others.", "Numbers."),
+    Prose(
+        "The step names a theorem of our library for the Coq proof assistant, and may be skipped on a first "
+        "reading. `prove` only looks up the name, and `make coq` checks the proof.",
+        "Coq.",
+    ),
+    Prose("A theorem from the literature, with its source. No step rests on it.", "Cited."),
+)
+
+_HEAD = (
+    Prose(
+        "A language model turns each word of a text into a vector of d numbers, called a token; d is the "
+        "width. An attention head lets the last token look back over the text, and gather what it finds "
+        "relevant. The simplest head has two parameters, a d×d matrix W and a vector v. Given the tokens "
+        "x₁, …, xₙ, it computes one number in three moves."
+    ),
+    Prose("Token xᵢ gets the score xᵢᵀWxₙ. So W says what the last token is looking for.", "Score."),
+    Prose(
+        "Take exp of each score, and divide by the total. The results are positive and add up to 1. They are "
+        "the attention weights, and this recipe is called softmax.",
+        "Weigh.",
+    ),
+    Prose(
+        "Token xᵢ has the value xᵢ·v. The answer is the average of the values, with those weights.",
+        "Average.",
+    ),
+)
+_NOTATION = Prose(
+    "We write the answer as f([x₁; x₂; x₃]), or as f(X), where the tokens are the rows of a matrix X. The "
+    "unit vector eᵢ has a 1 in place i and zeros elsewhere, so eᵢ·v is the entry vᵢ, and eᵢᵀWeⱼ is the entry "
+    "of W in row i and column j."
+)
+_RULES: tuple[Block, ...] = (
+    Heading("The game"),
+    Prose(GAME),
+    Prose(
+        "Each list that you send is a query, and whoever answers is the oracle. Your tokens need not come "
+        "from words: any vectors will do. Try it now, with one token b, or with the two tokens a + b and b. "
+        "Finding v takes a minute. If W defeats you, read three chapters and come back."
+    ),
+)
+_AHEAD: tuple[Block, ...] = (
+    Heading("The way ahead"),
+    Prose(
+        "W and v hold d² + d numbers, and the first part wins the game with just that many queries. Each "
+        "later part changes a rule: a network stands behind the head, W has low rank, the answers are "
+        "noisy, several heads answer at once, or the layer is more like a real one."
+    ),
+)
+
+
+def chapter() -> list[str]:
+    return [
+        *map(to_html, _HEAD),
+        figure_html(ATTENTION),
+        *map(to_html, [_NOTATION, *_RULES]),
+        playground_html(FIRST_GAME),
+        *map(to_html, _AHEAD),
+    ]

@@ -1,1 +1,0 @@
-"""When models that are not equal count as close, and the bound that plain ones then get."""

@@ -1,0 +1,1 @@
+"""How far apart two models are, and whether rounding or a tolerance accounts for that."""

@@ -1,1 +1,0 @@
-"""How far apart two layers are, in float64. Nothing here is a proof."""

@@ -1,0 +1,1 @@
+"""Judging code by its answers: which inputs to give, what rounding explains, and how finely that sees."""
