@@ -362,3 +362,11 @@ def test_ranks_are_those_of_plain_numerical_differences():
 
     check()
     assert {"locally-identifiable", "not-identifiable"} <= verdicts
+
+
+@pytest.mark.parametrize("digits", [3, 4, 8, 12])
+def test_a_decimal_of_few_digits_is_refused(digits):
+    a, b = sympy.symbols("a b")
+    scale = (1 / sympy.sqrt(32)).evalf(digits)
+    with pytest.raises(ea.InputError, match="short decimal"):
+        ea.identify(lambda X: sympy.exp(scale * (a + 3 * b) * X[0, 0]), dim=1)

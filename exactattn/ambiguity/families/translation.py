@@ -55,6 +55,8 @@ def _value(x: Any) -> Fraction | None:
     """Of a fraction or a float."""
     if isinstance(x, Rounded):
         return x.value
+    if isinstance(x, sympy.Float) and x._prec < 53 and x._prec != 24:  # neither a float64 nor a float32
+        raise InputError(f"the family has the short decimal {x}; write it exactly, or as a Python float")
     if isinstance(x, sympy.Rational | sympy.Float):
         exact = sympy.Rational(x)
         return Fraction(int(exact.p), int(exact.q))
