@@ -49,6 +49,8 @@ coq: $(VENV)/has-core
 	bash proofs/coq/check.sh
 	$(BIN)/exactattn check tests/samples/certificate-1-exact.json --coq
 	$(BIN)/exactattn check tests/samples/certificate-1-witness.json --coq
+	$(BIN)/exactattn check tests/samples/certificate-3-family-rank.json --coq
+	$(BIN)/exactattn check tests/samples/certificate-3-family-witness.json --coq
 
 bench: $(VENV)/has-all $(VENV)/has-torch
 	$(BIN)/python -m benchmarks

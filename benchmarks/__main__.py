@@ -10,6 +10,7 @@ import re
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -122,10 +123,12 @@ Float64 answers, with entries N(0, 1/d) and validation included:
 
 
 def families_section():
+    rows = families.rows()
     return f"""
-`identify` on each built-in family at d = 3. The ranks are for inputs of at most 1, 2 and 3 tokens.
+`identify` on each built-in family at d = 3. The ranks are for inputs of at most 1, 2 and 3 tokens. The time
+includes making and checking the certificate, and its median is {median(x["seconds"] for x in rows):.1f} s.
 
-{table(families.rows())}
+{table(rows)}
 """
 
 

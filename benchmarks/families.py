@@ -3,7 +3,7 @@
 import time
 
 import exactattn
-from exactattn.ambiguity.families.catalogue import FAMILIES
+from exactattn.families import FAMILIES
 
 
 def _undetermined(result):
@@ -25,6 +25,7 @@ def rows():
                 "ranks": ", ".join(map(str, result.ranks)),
                 "verdict": result.verdict,
                 "undetermined": _undetermined(result),
+                "certificate, kB": len(bytes(result.certificate)) // 1000,
                 "seconds": time.perf_counter() - start,
             }
         )

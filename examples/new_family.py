@@ -21,6 +21,7 @@ if __name__ == "__main__":
     result = ea.identify(gated, dim=2)
     print(result, result.latex(), sep="\n\n")
     assert result.verdict == "not-identifiable" and len(result.directions) == 1
+    assert ea.check(result.certificate, family=gated)
 
     # With the temperature fixed, nothing is left undetermined.
     assert ea.identify(lambda X: gated(X).subs(Symbol("T", positive=True), 1), dim=2)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from .formulas import Family, Formula
 from .layers import Layer, Prompt
-from .models import Input, Interval, Model, Rows, Token
+from .models import Input, Interval, Model, Rows, Token, Vector
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,4 +125,47 @@ class LayerCertificate:
     shortest: bool
 
 
-Certificate = RecoveryCertificate | EquivalenceCertificate | WitnessCertificate | LayerCertificate
+@dataclass(frozen=True)
+class Rank:
+    """Each row of the Jacobian is an input and an output. In a box, `inverse` nearly inverts `columns`."""
+
+    point: Vector
+    radius: Fraction
+    bits: int
+    rows: tuple[tuple[Vector, int], ...]
+    columns: tuple[int, ...]
+    inverse: Rows
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Two members. The second is the outputs of a formula, since it may be irrational."""
+
+    left: Vector
+    right: Formula
+    defined_on: tuple[Vector, ...]  # inputs on which both are defined
+
+
+@dataclass(frozen=True)
+class Symmetries:
+    """Directions that no output sees, as formulas in the parameters, and functions that they leave alone."""
+
+    fields: tuple[Formula, ...]
+    inverse: Rows  # of the fields' entries outside the rank's columns
+    invariants: Formula | None
+
+
+@dataclass(frozen=True)
+class FamilyCertificate:
+    """With twins it claims that the family is not identifiable, and without, that it is so locally."""
+
+    family: Family
+    inputs: tuple[Vector, ...] | None  # None for all real inputs of the formulas' lengths
+    rank: Rank | None
+    twins: tuple[Twins, ...]
+    symmetries: Symmetries | None
+
+
+Certificate = (
+    RecoveryCertificate | EquivalenceCertificate | WitnessCertificate | LayerCertificate | FamilyCertificate
+)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .certificates import Assumptions, Query, Spelling
+from .certificates import Assumptions, FamilyCertificate, Query, Spelling
 from .layers import Layer, Prompt
 from .models import Input, Model
 
@@ -96,7 +96,24 @@ class LayerDifference:
     on_shorter_inputs: LayerAgreement | None  # None if it was not claimed, or no input is shorter
 
 
-Claim = Enclosed | Exact | Agreement | Difference | Witness | LayerAgreement | LayerDifference
+@dataclass(frozen=True)
+class Identifiability:
+    """What the outputs on the certificate's inputs determine of a family's members.
+
+    The two members of each of its twins give the same outputs wherever both are defined, and differ in
+    the `undetermined` parameters. Two members in its rank's box that differ only in the rank's columns give
+    different outputs on the rank's rows. Near the rank's point, members with the same outputs agree in the
+    `determined` parameters and in the invariants.
+    """
+
+    evidence: FamilyCertificate = field(repr=False)
+    determined: frozenset[int]
+    undetermined: frozenset[int]
+
+
+Claim = (
+    Identifiability | Enclosed | Exact | Agreement | Difference | Witness | LayerAgreement | LayerDifference
+)
 
 
 def models_of(claim: Claim) -> dict[str, Model | Layer]:
@@ -110,5 +127,7 @@ def models_of(claim: Claim) -> dict[str, Model | Layer]:
             return {"left": claim.left, "right": claim.right}
         case Difference():
             return {"left": claim.separation.left, "right": claim.separation.right}
+        case Identifiability():
+            return {}
         case Witness():
             return models_of(claim.agreement)

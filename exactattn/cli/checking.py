@@ -27,6 +27,7 @@ class CheckCommand(GroupedCommand):
 def check(
     certificate: Annotated[str, typer.Argument(metavar="CERT", help="A certificate file.")],
     against: Annotated[str | None, option("TARGET", "Also replay the certificate on this target.")] = None,
+    family: Annotated[str | None, option("FAMILY", "Also confirm that its formula is this family's.")] = None,
     coq: Annotated[
         str | None,
         option("[FILE.v]", "Also have Coq prove the claim, and keep the source if a file is named."),
@@ -44,7 +45,7 @@ def check(
     """Verify a certificate with the independent checker."""
     given = {name: x for name, x in locals().items() if name not in ("coq", "timeout", "json")}
     kept = None if coq == _NO_FILE else coq
-    check_outputs([kept], inputs=[certificate, against])
+    check_outputs([kept], inputs=[certificate, against, family])
 
     def work(progress: Progress) -> Result:
         result = exactattn.check(**given, coq=kept or coq is not None, progress=progress)

@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 
 import exactattn
-from exactattn.cli.endings import Result
+from exactattn.cli.endings import Result, wrote
+from exactattn.cli.outputs import check_outputs
+from exactattn.cli.pairs import Out
 from exactattn.cli.running import Json, Seed, Timeout, carry_out, option
 from exactattn.progress import Progress
 
 _FAMILY = (
     "file.py:function, written in sympy; or one-head, factors, temperature, position-bias, sink, soft-cap, "
-    "mean-pooling, linear, sigmoid, rotary, two-heads or grouped-heads."
+    "mean-pooling, linear, sigmoid, rotary, two-heads, grouped-heads, alibi, gated, differential, residual, "
+    "relu-transformer or stacked."
 )
 
 
@@ -19,18 +22,28 @@ def identify(
     family: Annotated[str, typer.Argument(metavar="FAMILY", help=_FAMILY)],
     dim: Annotated[int, option("D", "Width of the tokens.")],
     length: Annotated[int, option("N", "Queries have at most N tokens.")] = 3,
+    of: Annotated[str | None, option("VALUES", "Ask about this member: JSON, from names to numbers.")] = None,
+    out: Out = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a statement for a paper.")] = False,
     seed: Seed = 0,
     timeout: Timeout = None,
     json: Json = False,
 ) -> None:
     """Find what queries leave undetermined in a family of models."""
+    check_outputs([out], inputs=[family, of])
 
     def work(progress: Progress) -> Result:
         progress("identifying", 0, None)
-        result = exactattn.identify(family, dim, length=length, seed=seed)
+        result = exactattn.identify(family, dim, length=length, of=of, seed=seed)
         page = result.latex() if latex else repr(result)
         data = result.to_json() | ({"latex": page} if latex else {})
-        return Result(page, data if json else None, result.verdict)
+        written = []
+        if out is not None and result.certificate is None:
+            data["warning"] = "No certificate was written: 'undecided' has none."
+            print(data["warning"])
+        elif out is not None and result.certificate is not None:
+            result.certificate.save(out)
+            written.append(out)
+        return Result(page + ("" if latex else wrote(written)), data if json else None, result.verdict)
 
-    carry_out(work, timeout, json)
+    carry_out(work, timeout, json, [out])

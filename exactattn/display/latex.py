@@ -12,6 +12,11 @@ from exactattn.numbers.matrices import Array
 from exactattn.numbers.scalars import Scale, to_fmpq
 
 _MOST = 64  # columns
+# It shares the counter of the paper's own propositions, if there is one.
+_NUMBERED = (
+    "\\ifcsname theproposition\\endcsname\\else\\newcounter{proposition}\\fi\n"
+    "\\par\\noindent\\refstepcounter{proposition}\\label{LABEL}\\textbf{Proposition \\theproposition.}"
+)
 
 
 def number(value: Fraction | float) -> str:
@@ -77,9 +82,12 @@ def pair_latex(left: AnyModel, right: AnyModel, X: Sequence[Sequence[Fraction]] 
     return "\\begin{align*}\n" + " \\\\\n".join(f"  {line}" for line in lines) + "\n\\end{align*}"
 
 
-def proposition(claim: str, assumptions: Sequence[str], lines: Sequence[str], established: str) -> str:
+def proposition(
+    claim: str, assumptions: Sequence[str], lines: Sequence[str], established: str, label: str | None = None
+) -> str:
     """A statement for a paper. It needs only amsmath. Every part is LaTeX already, and `lines` hold an &."""
     assumed = f" Assume that {'; '.join(assumptions)}." if assumptions else ""
     body = " \\\\\n".join(f"  {line}" for line in lines)
     display = f"\n{{\\allowdisplaybreaks\n\\begin{{align*}}\n{body}\n\\end{{align*}}}}%" if lines else ""
-    return f"\\par\\noindent\\textbf{{Proposition.}}{assumed} {claim}{display}\n\\emph{{{established}}}"
+    heading = "\\par\\noindent\\textbf{Proposition.}" if label is None else _NUMBERED.replace("LABEL", label)
+    return f"{heading}{assumed} {claim}{display}\n\\emph{{{established}}}"

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from exactattn import checker
 from exactattn.checker import MAX_BYTES
-from exactattn.checker.claims import models_of
-from exactattn.checker.wording import statements
-from exactattn.display.blocks import Block
+from exactattn.checker.claims import Identifiability, models_of
+from exactattn.checker.wording import description, statements
+from exactattn.display.blocks import Block, Listing
 from exactattn.display.parameters import kind_of, model_blocks
 from exactattn.display.report import Report, Shown
 from exactattn.errors import InputError, quote
@@ -33,6 +33,7 @@ class Check(Shown):
     # Under "model", or under "left" and "right".
     models: Mapping[str, AnyModel] = field(default_factory=dict, compare=False)
     coq: Literal["proved"] | None = None
+    formula: tuple[str, ...] = ()  # the lines that write out a family
 
     def __bool__(self) -> bool:
         return self.accepted
@@ -46,12 +47,13 @@ class Check(Shown):
             "status": self.status,
             "accepted": self.accepted,
             "statements": list(self.statements),
+            **({"formula": list(self.formula)} if self.formula else {}),
             **({"coq": self.coq} if self.coq else {}),
             **{name: model_for_json(model) for name, model in self.models.items()},
         }
 
     def report(self) -> Report:
-        blocks: list[Block] = []
+        blocks: list[Block] = [Listing("\n".join(self.formula), "text")] if self.formula else []
         for name, model in self.models.items():
             blocks += [f"{name.capitalize()} ({kind_of(model)}):", *model_blocks(model)]
         return Report(self.status, [*blocks, *self.statements])
@@ -61,6 +63,7 @@ def check(
     certificate: PathLike | bytes | Certificate | None,
     *,
     against: Any = None,
+    family: Any = None,
     coq: bool | PathLike = False,
     dim: int | None = None,
     answers: Answers | None = None,
@@ -84,6 +87,7 @@ def check(
     `against` is a target as for `recover`, with its options. A recovery's queries are asked of it again;
     for two models, it must be the same function as one of them. Keywords that describe the target's class,
     from `bias` on, must be what the certificate assumes. An unreadable file raises InputError.
+    `family`, as for `identify`, must have the formulas of a certificate about a family.
 
     `coq` also has Coq prove an accepted claim, and keeps the source if it names a file. If Coq does not
     prove it, Undecided is raised.
@@ -111,13 +115,18 @@ def check(
             from exactattn.verification.replay import replay
 
             replayed = [replay(claim, against, options)]
+        if family is not None:
+            from exactattn.verification.families import confirm_family
+
+            replayed = [confirm_family(claim, family)]
     except checker.Unreadable as error:
         raise InputError(f"{name}: {error}") from None
     except checker.Rejected as error:
         return Check(False, (str(error),))
     models = {name: model_of(model) for name, model in models_of(claim).items()}
+    formula = tuple(description(claim)) if isinstance(claim, Identifiability) else ()
     if source is None:
-        return Check(True, (*sentences, *replayed), models)
+        return Check(True, (*sentences, *replayed), models, formula=formula)
     in_coq = proving.prove_source(source, keep, progress)
     outside_coq = [f"Not in Coq: {sentence}" for sentence in replayed]
-    return Check(True, (*sentences, in_coq, *outside_coq), models, "proved")
+    return Check(True, (*sentences, in_coq, *outside_coq), models, "proved", formula)

@@ -140,6 +140,8 @@ def _replay_pair(pair: Pair, against: Any, options: Options) -> str:
 def replay(claim: claims.Claim, against: Any, options: Options) -> str:
     """What the target adds to an established claim. Raises Rejected if it does not belong to it."""
     match claim:
+        case claims.Identifiability():
+            raise InputError(f"this certificate is about a family, not a target; give {keyword('family')}")
         case claims.Exact():
             return _replay_recovery(claim.enclosure, claim.max_denominator, against, options)
         case claims.Enclosed():

@@ -11,18 +11,20 @@ from sympy import Matrix, Symbol, exp, log, sqrt
 
 import exactattn as ea
 from exactattn.ambiguity.families import catalogue
-from exactattn.ambiguity.families.circuits import BALLS, DERIVATIVES, evaluate, gradient
+from exactattn.ambiguity.families.arithmetics import BALLS
 from exactattn.ambiguity.families.design import Design
 from exactattn.ambiguity.families.reading import read_family
-from exactattn.ambiguity.families.symmetries import proved_equal
+from exactattn.ambiguity.families.symmetries import proved_twins
+from exactattn.ambiguity.families.translation import FUNCTIONS
+from exactattn.checker.formulas import evaluate, gradient
 
 a, b, c = sympy.symbols("a b c")
 
 
 def outputs(family, values, X):
-    """By sympy's own evaluation, which shares nothing with the circuits."""
+    """By sympy's own evaluation, which shares nothing with the steps."""
     formulas = Matrix([family(Matrix(X))])
-    numbers = {x: sympy.Rational(str(values[str(x)])) for x in formulas.free_symbols}
+    numbers = {x: sympy.sympify(values[str(x)]) for x in formulas.free_symbols}
     return formulas.xreplace(numbers).evalf(40)
 
 
@@ -46,9 +48,16 @@ def gap(family, witness, dim, length):
         ("soft-cap", 13, [3, 13, 13]),
         ("mean-pooling", 12, [3, 12, 12]),
         ("grouped-heads", 24, [3, 20, 20]),
+        ("alibi", 13, [3, 13, 13]),
+        ("gated", 15, [6, 15, 15]),
+        ("differential", 22, [3, 22, 22]),
+        ("residual", 15, [3, 15, 15]),
+        ("relu-transformer", 17, [6, 15, 15]),
+        ("stacked", 30, [3, 30, 30]),
         ("rotary", 24, [8, 24 - 2 - 2**2, 24 - 2 - 2**2]),
     ],
 )
+@pytest.mark.slow
 def test_built_in_families(name, parameters, ranks):
     result = ea.identify(name, 3)
     assert (result.parameters, result.ranks, len(result.directions)) == (
@@ -57,6 +66,7 @@ def test_built_in_families(name, parameters, ranks):
         parameters - ranks[-1],
     )
     assert result.verdict == ("locally-identifiable" if ranks[-1] == parameters else "not-identifiable")
+    assert "undecided" not in result.each.values() and ea.check(result.certificate, family=name)
     if result.witness:
         assert result.witness["left"] != result.witness["right"]
         assert gap(catalogue.FAMILIES[name], result.witness, 3, 5) < 1e-30
@@ -80,6 +90,10 @@ def test_each_rotated_pair_hides_two_directions():
         (lambda x: (a - 1) * b * x, "b → b/s"),
         (lambda x: x + log(a) + log(b), "b → b/s"),
         (lambda x: a * x / sqrt((a * x) ** 2 + b**2), "b → b·s"),
+        (lambda x: exp(a) * b * x, "log(s)"),
+        (lambda x: (exp(2 * a) + b) * x, "exp(2·a)"),
+        (lambda x: exp(a + x) / (exp(a + x) + b), "log(s)"),
+        (lambda x: b * sympy.Max(a * x, 0), "b → b/s"),
         (lambda x: x * (a / (a + b) + b / (a + b)), "→"),
     ],
 )
@@ -92,7 +106,7 @@ def test_kinds_of_symmetry(formula, direction):
 @pytest.mark.parametrize(
     ("formula", "verdict"),
     [
-        (lambda x: exp(a) * b * x, "undecided"),  # no second rational point
+        (lambda x: (a**3 + b**5) * x, "undecided"),
         (lambda x: (a + b) * x + sympy.Rational(1, 10**100) * b * x**2, "locally-identifiable"),
         (lambda x: (a + b) * x + sympy.Rational(1, 10**2000) * b * x**2, "undecided"),  # past Arb's precision
         (lambda x: a * b * x + 10**400, "undecided"),
@@ -122,18 +136,20 @@ def test_a_witness_keeps_declared_signs():
         assert min(*witness["left"].values(), *witness["right"].values()) > 0
 
 
-@pytest.mark.parametrize("name", DERIVATIVES)
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_gradients_agree_with_numerical_derivatives(name):
-    circuit = read_family(lambda X: getattr(sympy, name)(a * X[0] + b) / sqrt(b) * a**b, 1, [1]).circuits[1]
+    circuit = read_family(
+        lambda X: getattr(sympy, name)(a * X[0] + b) / sqrt(b) * a**b, 1, [1]
+    ).family.formulas[1]
     values = evaluate(
         circuit, BALLS, [BALLS.number(Fraction(k, 4)) for k in (3, 2)], [BALLS.number(Fraction(1, 2))]
     )
 
     def f(a, b):
-        return getattr(mpmath, name)(a / 2 + b) / mpmath.sqrt(b) * a**b
+        return getattr(mpmath, name, abs)(a / 2 + b) / mpmath.sqrt(b) * a**b
 
     expected = [float(mpmath.diff(f, (0.75, 0.5), order)) for order in ((1, 0), (0, 1))]
-    assert [*map(float, gradient(circuit, BALLS, values, [1], 2))] == pytest.approx(expected)
+    assert [*map(float, gradient(circuit, BALLS, values, 0, 2))] == pytest.approx(expected)
 
 
 def test_the_prover_never_proves_what_numbers_refute():
@@ -152,14 +168,14 @@ def test_the_prover_never_proves_what_numbers_refute():
     @given(terms, terms)
     def check(top, bottom):
         formula = top / (top + bottom) + c * x
-        design = Design(read_family(lambda X: formula.xreplace({x: X[0]}) + a**2 * b**2, 1, [1]), 1, None)
-        left = [Fraction(1, 2), Fraction(2), Fraction(1)]
+        design = Design(read_family(lambda X: formula.xreplace({x: X[0]}) + a**2 * b**2, 1, [1]).family)
+        left = (Fraction(1, 2), Fraction(2), Fraction(1))
         for right in (
             left,
             *([Fraction(p), Fraction(1, p), Fraction(1)] for p in (1, -1, 2)),
             [-left[0], left[1], 1],
         ):
-            proved.append(proved_equal(design, left, right))
+            proved.append(bool(proved_twins(design, left, sympy.sympify(list(right)))))
             if proved[-1]:
                 one, other = (
                     formula.subs({a: t[0], b: t[1], c: 1, x: sympy.Rational(3, 7)}) for t in (left, right)
@@ -186,8 +202,7 @@ def test_own_queries():
 @pytest.mark.parametrize(
     ("family", "options", "message"),
     [
-        (lambda X: sympy.Max(a * X[0], 0), {}, "Max.*analytic"),
-        (lambda X: abs(a) * X[0], {}, "Abs"),
+        (lambda X: sympy.floor(a * X[0]), {}, "floor.*analytic"),
         (lambda X: sympy.Piecewise((a, X[0] > 0), (b, True)), {}, "Piecewise"),
         (lambda X: sympy.Function("exp")(a), {}, "analytic"),
         (lambda X: sympy.I * a, {}, "real"),
@@ -213,7 +228,7 @@ def test_bad_families_get_a_message(family, options, message):
 
 def test_the_command(cli, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "from sympy import *\ndef f(X): return exp(Symbol('a')) * Symbol('b') * X[0]"
+        "from sympy import *\ndef f(X): return (Symbol('a')**3 + Symbol('b')**5) * X[0]"
     )
     assert cli("identify", "mine.py:f", "--dim", 1, "--json", code=3)["witness"] is None
     result = cli("identify", "linear", "--dim", 1, "--length", 2, "--json", "--latex", code=1)
@@ -293,15 +308,16 @@ def test_a_negative_index_counts_from_the_end(W):
     "kinked",
     [
         sqrt(a**2) + a,
+        abs(a) + a,
+        sympy.Min(a, 0),
         sqrt((a - 3) ** 2) - a,
         exp(log(a**2) / 2) + a,
         a * (sympy.atan(a) + sympy.atan(1 / a) + sympy.pi / 2),
     ],
 )
-def test_a_kink_is_refused_whatever_the_seed(kinked):
+def test_a_family_that_is_flat_beyond_a_kink_gets_no_yes(kinked):
     for seed in range(4):
-        with pytest.raises(ea.InputError, match="kink"):
-            verdict_of(lambda x: kinked * x, seed=seed)
+        assert verdict_of(lambda x: kinked * x, seed=seed) != "locally-identifiable"
 
 
 @pytest.mark.parametrize("offset", [3, 7, 12, 32])
@@ -321,7 +337,7 @@ def test_a_parameter_that_appears_late_is_reported(offset):
 def test_large_tokens_determine_as_much_as_small_ones(size):
     tokens = (size * np.array([[1, 0], [0, 1], [1, 1], [-1, 2]])).tolist()
     queries = [[x] for x in tokens[:2]] + [[x, y] for x in tokens for y in tokens if x != y]
-    assert "at least 7 of 9" in repr(ea.identify("position-bias", 2, queries=queries)).splitlines()[0]
+    assert "7 of 9" in repr(ea.identify("position-bias", 2, queries=queries)).splitlines()[0]
 
 
 def test_a_scaling_is_by_a_positive_factor():

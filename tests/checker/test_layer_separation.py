@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactattn.checker import Unreadable, establish, read, verify
-from exactattn.checker.kernel.layers.balls import Ball, Precision
+from exactattn.checker.kernel.balls import Ball, Precision
 from exactattn.checker.kernel.layers.evaluation import _output, evaluate
 from exactattn.checker.kernel.layers.scoring import Scorer
 from exactattn.checker.kernel.layers.turns import turns

@@ -89,7 +89,7 @@ def test_a_dropped_query_breaks_the_count():
         ("exact", ("model", "c"), True, "finite number"),
         pytest.param("exact", ("model", "c"), "1" * 10_001, "digits", id="digits"),
         ("exact", ("model", "v"), [1], "sizes"),
-        ("exact", ("format",), "exactattn.certificate/3", "later release"),
+        ("exact", ("format",), "exactattn.certificate/4", "later release"),
         ("exact", ("kind",), "other", "kind"),
         ("witness", ("claim", "distinct"), True, "share their scores"),
         ("witness-length-2", ("claim", "length"), 3, "claimed equal"),

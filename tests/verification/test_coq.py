@@ -17,7 +17,9 @@ from exactattn.verification.coq.tools import compile_file
 from tests.verification.certificates import KINDS, encoded, tampered, true_certificate
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-COVERED = sorted(x for x in SAMPLES.glob("certificate-*") if not re.search("transformers|layers", x.name))
+COVERED = sorted(
+    x for x in SAMPLES.glob("certificate-*") if not re.search("transformers|layers|family", x.name)
+)
 SLOW = ("many-heads", "exact-biased", "cross")
 EXACT = SAMPLES / "certificate-1-exact.json"
 

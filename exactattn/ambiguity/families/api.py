@@ -1,19 +1,26 @@
-"""`identify`: the rank proves a yes, a witness proves a no, and the rest is undecided."""
+"""`identify`: a rank proves a yes and a witness a no, once the checker accepts them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from exactattn import limits
 from exactattn.ambiguity.families.catalogue import FAMILIES
+from exactattn.ambiguity.families.certifying import certified
 from exactattn.ambiguity.families.design import Design, Point
-from exactattn.ambiguity.families.identification import FamilyVerdict, Identification
-from exactattn.ambiguity.families.naming import change_along
-from exactattn.ambiguity.families.points import generic_point
+from exactattn.ambiguity.families.identification import Identification
+from exactattn.ambiguity.families.points import generic_ranks, plain_member
+from exactattn.ambiguity.families.ranks import ranks_at
 from exactattn.ambiguity.families.reading import read_family
 from exactattn.ambiguity.families.symmetries import find_symmetries
-from exactattn.errors import InputError, quote
+from exactattn.checker.parsing.families import MAX_INPUTS
+from exactattn.checker.parsing.formulas import MAX_DIM, MAX_LENGTH
+from exactattn.errors import InputError, quote, some_of
+from exactattn.files import PathLike, read_file
+from exactattn.formats.json_text import parse_json
 from exactattn.formats.model_data import located
 from exactattn.keywords import keyword
 from exactattn.models.inputs import exact_input
@@ -21,11 +28,10 @@ from exactattn.numbers.arguments import whole
 from exactattn.numbers.scalars import to_fraction
 from exactattn.targets.functions import import_function
 
-MOST_DIM, MOST_LENGTH, MOST_QUERIES = 16, 16, 2_000
 _USUAL_LENGTH = 3  # it decides every sum of plain heads
 
 
-def _function(family: Any) -> tuple[str, Callable[..., Any]]:
+def family_function(family: Any) -> tuple[str, Callable[..., Any]]:
     if callable(family):
         return getattr(family, "__name__", type(family).__name__), family
     if isinstance(family, str) and ":" in family:
@@ -37,20 +43,36 @@ def _function(family: Any) -> tuple[str, Callable[..., Any]]:
     )
 
 
-def _by_length(queries: Any, dim: int) -> dict[int, list[Point]]:
+def _queries(queries: Any, dim: int) -> list[Point]:
     listed = list(queries) if isinstance(queries, Iterable) else []
-    if not 1 <= len(listed) <= MOST_QUERIES:
-        raise InputError(
-            f"{keyword('queries')}: expected a list of 1 to {MOST_QUERIES:,} inputs, each N×{dim}"
-        )
-    inputs: dict[int, list[Point]] = defaultdict(list)
+    if not 1 <= len(listed) <= MAX_INPUTS:
+        raise InputError(f"{keyword('queries')}: expected a list of 1 to {MAX_INPUTS:,} inputs, each N×{dim}")
+    inputs = []
     for index, X in enumerate(listed):
         with located(f"queries[{index}]: "):
             query = exact_input(X.tolist() if hasattr(X, "tolist") else X, dim)
-            if len(query) > MOST_LENGTH:
-                raise InputError(f"has {len(query)} tokens; the limit is {MOST_LENGTH}")
-        inputs[len(query)].append([to_fraction(x.get(k, 0)) for x in query for k in range(dim)])
-    return dict(inputs)
+            if len(query) > MAX_LENGTH:
+                raise InputError(f"has {len(query)} tokens; the limit is {MAX_LENGTH}")
+        inputs.append(tuple(to_fraction(x.get(k, 0)) for x in query for k in range(dim)))
+    return inputs
+
+
+def _member(of: Mapping[str, Any] | PathLike, design: Design) -> Point:
+    is_file, names = isinstance(of, str | os.PathLike), design.family.names
+    data = read_file(of, limits.JSON_BYTES) if isinstance(of, str | os.PathLike) else None
+    with located(f"{of if is_file else keyword('of')}: "):
+        values = of if data is None else parse_json(data)
+        if not isinstance(values, Mapping):
+            raise InputError(f"expected a number for each parameter, such as {{{json.dumps(names[0])}: 1}}")
+        values = {str(name): x for name, x in values.items()}
+        if strangers := [name for name in values if name not in names]:
+            raise InputError(f"the family has no parameter {quote(strangers[0])}; it has {some_of(names)}")
+        if absent := [name for name in names if name not in values]:
+            raise InputError(f"gives no value for {some_of(absent)}; give one for each parameter")
+        theta = tuple(to_fraction(values[name], quote(name)) for name in names)
+        if not design.defined_on(theta):
+            raise InputError("the family is undefined there, or a value has not the declared sign; change it")
+    return theta
 
 
 def identify(
@@ -59,41 +81,33 @@ def identify(
     *,
     length: int | None = None,
     queries: Iterable[Any] | None = None,
+    of: Mapping[str, Any] | PathLike | None = None,
     seed: int = 0,
 ) -> Identification:
     """What all inputs up to `length` (3), or else your own `queries`, determine of a family's parameters.
 
     The family is a built-in name, "file.py:f", or a function f(X) of an N×d sympy Matrix. It returns an
-    expression or a matrix of them, in which every other symbol is a parameter.
+    expression or a matrix of them, in which every other symbol is a parameter. The question is asked of a
+    random member, or `of` this one: a value for each parameter's name, in a dict or a JSON file.
 
     >>> identify("temperature", 2).directions
     ['T → T·s, W → W·s']
     """
-    dim = whole(dim, keyword("dim"), 1, MOST_DIM)
+    dim = whole(dim, keyword("dim"), 1, MAX_DIM)
     rng = np.random.default_rng(whole(seed, keyword("seed"), 0))
     if length is not None and queries is not None:
         raise InputError(f"{keyword('queries')} have lengths of their own; leave out {keyword('length')}")
-    longest = _USUAL_LENGTH if length is None else whole(length, keyword("length"), 1, MOST_LENGTH)
-    inputs = None if queries is None else _by_length(queries, dim)
-    name, function = _function(family)
-    design = Design(read_family(function, dim, inputs or range(1, longest + 1)), dim, inputs)
-    (theta, ranks), names = generic_point(design, rng), design.family.names
-    symmetries = find_symmetries(design, theta, ranks, rng) if ranks.missing else []
-    verdict: FamilyVerdict = "locally-identifiable" if ranks.rank == len(names) else "undecided"
-    witness = None
-    if symmetries:
-        verdict, sides = "not-identifiable", {"left": symmetries[0].left, "right": symmetries[0].right}
-        witness = {side: dict(zip(names, values, strict=True)) for side, values in sides.items()}
-    return Identification(
-        verdict,
-        names,
-        ranks.by_length,
-        witness,
-        name,
-        dim,
-        None if inputs is None else sum(map(len, inputs.values())),
-        [change_along(symmetry.flow, names) for symmetry in symmetries],
-        [name for k, name in enumerate(names) if any(direction[k] for direction in ranks.missing)],
-        design.family,
-        ranks.fragile,
+    longest = _USUAL_LENGTH if length is None else whole(length, keyword("length"), 1, MAX_LENGTH)
+    inputs = None if queries is None else _queries(queries, dim)
+    name, function = family_function(family)
+    reading = read_family(function, dim, {len(x) // dim for x in inputs} if inputs else range(1, longest + 1))
+    design = Design(reading.family, inputs, reading.rounded)
+    member = None if of is None else _member(of, design)
+    at = [generic_ranks(design, rng), *([ranks_at(design, member, rng)] if member else [])]
+    ranks = at[-1]
+    symmetries = (
+        find_symmetries(design, at, member or plain_member(design, ranks.theta), rng) if ranks.missing else []
     )
+    is_decided = symmetries or ranks.rank == len(reading.family.names)
+    outcome = certified(design, ranks, symmetries) if is_decided else None
+    return Identification(name, reading, design, ranks, symmetries, outcome, member is not None)

@@ -1,7 +1,7 @@
 """The built-in families. Each is a function of the N×d sympy matrix of tokens; copy one to start your own."""
 
 import numpy as np
-from sympy import Matrix, Rational, Symbol, cos, exp, sin, symarray, tanh, zeros
+from sympy import Matrix, Max, Rational, Symbol, cos, exp, sin, symarray, zeros
 
 from exactattn.models import attention
 from exactattn.numbers.symbols import Symbols
@@ -27,6 +27,10 @@ def scores_of(X: Matrix, W: str = "W") -> Matrix:
 def mix(X: Matrix, weights: Matrix, v: str = "v") -> Matrix:
     """Σᵢ weightᵢ·(xᵢ·v)."""
     return weights.T * (X * vector(v, X.cols))
+
+
+def relu(values: Matrix) -> Matrix:
+    return values.applyfunc(lambda x: Max(x, 0, evaluate=False))  # sympy would spend long on the signs
 
 
 def one_head(X: Matrix) -> Matrix:
@@ -61,7 +65,8 @@ def sink(X: Matrix) -> Matrix:
 def soft_cap(X: Matrix) -> Matrix:
     """Scores capped softly at C"""
     C = Symbol("C", positive=True)
-    return mix(X, softmax(scores_of(X).applyfunc(lambda score: C * tanh(score / C))))
+    # C·tanh(score/C), through exp, with which sympy is far quicker.
+    return mix(X, softmax(scores_of(X).applyfunc(lambda score: C * (1 - 2 / (exp(2 * score / C) + 1)))))
 
 
 def mean_pooling(X: Matrix) -> Matrix:
@@ -105,10 +110,44 @@ def grouped_heads(X: Matrix) -> Matrix:
     return mix(X, softmax(keys * (P * X[-1, :].T)), "a") + mix(X, softmax(keys * (Q * X[-1, :].T)), "b")
 
 
+def alibi(X: Matrix) -> Matrix:
+    """Scores that fall by a slope m with each token of distance"""
+    distances = Matrix(range(X.rows - 1, -1, -1))
+    return mix(X, softmax(scores_of(X) - Symbol("m") * distances))
+
+
+def gated(X: Matrix) -> Matrix:
+    """A head's output times a sigmoid gate on the last token"""
+    return one_head(X) / (1 + exp(-X[-1, :].dot(vector("g", X.cols))))
+
+
+def differential(X: Matrix) -> Matrix:
+    """One softmax less λ times another, with the same values"""
+    return mix(X, softmax(scores_of(X, "A")) - Symbol("lambda") * softmax(scores_of(X, "B")))
+
+
+def residual(X: Matrix) -> Matrix:
+    """A head, plus the last token read out by r"""
+    return one_head(X) + X[-1, :] * vector("r", X.cols)
+
+
+def relu_transformer(X: Matrix) -> Matrix:
+    """A head, and then a ReLU network with two units"""
+    mean = X.T * softmax(scores_of(X))
+    return vector("w", 2).T * relu(matrix("A", X.cols, 2).T * mean)
+
+
+def stacked(X: Matrix) -> Matrix:
+    """A causal layer with a residual, and then a head"""
+    means = [softmax(scores_of(X[: i + 1, :], "A")).T * X[: i + 1, :] for i in range(X.rows)]
+    return one_head(X + Matrix.vstack(*means) * matrix("V", X.cols, X.cols))
+
+
 FAMILIES = {
     family.__name__.replace("_", "-"): family
     for family in (
         *(one_head, factors, temperature, position_bias, sink, soft_cap),
         *(mean_pooling, linear, sigmoid, rotary, two_heads, grouped_heads),
+        *(alibi, gated, differential, residual, relu_transformer, stacked),
     )
 }

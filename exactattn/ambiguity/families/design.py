@@ -1,69 +1,75 @@
 """Which inputs a question is about: all up to some length, or the user's own list."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from flint import arb
 
-from exactattn.ambiguity.families.circuits import BALLS, Circuit, evaluate
-from exactattn.ambiguity.families.reading import Family
+from exactattn.ambiguity.families.arithmetics import BALLS
+from exactattn.checker.formulas import Family, Formula, evaluate, outputs
 from exactattn.numbers.balls import arb_precision
 
-Point = Sequence[Fraction]  # of the parameters, or of an input's entries row by row
+Point = tuple[Fraction, ...]  # of the parameters, or of an input's entries row by row
 
 _GENERIC = 2**32  # values for a random entry, so that it meets no coincidence
 _TRIES = 32  # random inputs among which a family must be defined on some
-_BITS = 256
+BITS = 256
+
+
+def balls_of(member: Point | Formula) -> list[arb]:
+    """A member's values are fractions, or the outputs of a formula."""
+    return outputs(member, BALLS) if isinstance(member, Formula) else [*map(BALLS.number, member)]
 
 
 @dataclass(frozen=True)
 class Design:
     family: Family
-    dim: int
-    queries: Mapping[int, Sequence[Point]] | None  # by length; None for all inputs of the family's lengths
-
-    @property
-    def length(self) -> int:
-        return max(self.family.circuits)
-
-    def random_input(self, circuit: Circuit, rng: np.random.Generator) -> Point:
-        """Every other one is positive, in case the family takes logarithms or roots of its input."""
-        least = 1 if rng.integers(2) else -_GENERIC
-        return [Fraction(int(n), _GENERIC) for n in rng.integers(least, _GENERIC, circuit.inputs)]
+    queries: Sequence[Point] | None = None  # None for all inputs of the family's lengths
+    rounded: Collection[Fraction] = ()  # the family's numbers that were written as floats
 
     def inputs(self, length: int, rng: np.random.Generator, count: int) -> Iterator[Point]:
         """The user's queries of this length, or else `count` random ones."""
+        entries = length * self.family.dim
         if self.queries is not None:
-            return iter(self.queries[length])
-        return (self.random_input(self.family.circuits[length], rng) for _ in range(count))
+            yield from (x for x in self.queries if len(x) == entries)
+            return
+        for _ in range(count):
+            least = (
+                1 if rng.integers(2) else -_GENERIC
+            )  # the family may take logarithms or roots of its input
+            yield tuple(Fraction(int(n), _GENERIC) for n in rng.integers(least, _GENERIC, entries))
 
-    def defined_at(self, *members: Point) -> bool:
-        """Whether all are defined on each of the user's queries, or else on some input of each length."""
-        for theta in members:
-            if any(sign * x <= 0 for sign, x in zip(self.family.signs, theta, strict=True) if sign):
-                return False
-        rng, enough = np.random.default_rng(0), any if self.queries is None else all
+    def defined_on(self, *members: Point | Formula) -> list[Point] | None:
+        """The user's queries, or else an input of each length, if all members are defined on those."""
+        with arb_precision(BITS):
+            thetas = [*map(balls_of, members)]
+            signs = [(sign, x) for theta in thetas for sign, x in zip(self.family.signs, theta, strict=True)]
+            if not all(sign * x > 0 if sign else x.is_finite() for sign, x in signs):
+                return None
 
-        def finite(circuit: Circuit, x: Point) -> bool:
-            entries = [*map(BALLS.number, x)]
-            return all(
-                value.is_finite()
-                for theta in members
-                for value in evaluate(circuit, BALLS, [*map(BALLS.number, theta)], entries)
-            )
+            def is_defined(x: Point) -> bool:
+                formula, entries = self.family.formula_for(x), balls_of(x)
+                return all(
+                    y.is_finite() for theta in thetas for y in evaluate(formula, BALLS, theta, entries)
+                )
 
-        with arb_precision(_BITS):
-            circuits = self.family.circuits.items()
-            return all(enough(finite(c, x) for x in self.inputs(n, rng, _TRIES)) for n, c in circuits)
+            if self.queries is not None:
+                return list(self.queries) if all(map(is_defined, self.queries)) else None
+            rng = np.random.default_rng(0)
+            found = [next(filter(is_defined, self.inputs(n, rng, _TRIES)), ()) for n in self.family.formulas]
+            return found if all(found) else None
 
-    def random_parameters(self, rng: np.random.Generator, steps: int = _GENERIC) -> Point | None:
-        """Multiples of 1/steps from ½ to 3/2 in size, at which the family is defined, if any are found."""
+    def random_parameters(self, rng: np.random.Generator) -> Point | None:
+        """From ½ to 3/2 in size, at which the family is defined, if any are found."""
         for attempt in range(_TRIES):
-            sizes = rng.integers(steps // 2, 3 * steps // 2 + 1, len(self.family.names))
+            sizes = rng.integers(_GENERIC // 2, 3 * _GENERIC // 2 + 1, len(self.family.names))
             # Mixed signs keep a softmax away from saturation, but a root or a logarithm may forbid them.
             signs = [sign or (1 if attempt % 2 else int(rng.choice([-1, 1]))) for sign in self.family.signs]
-            theta = [Fraction(sign * int(size), steps) for sign, size in zip(signs, sizes, strict=True)]
-            if self.defined_at(theta):
+            theta = tuple(
+                Fraction(sign * int(size), _GENERIC) for sign, size in zip(signs, sizes, strict=True)
+            )
+            if self.defined_on(theta):
                 return theta
         return None

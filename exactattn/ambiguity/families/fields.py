@@ -6,8 +6,10 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq_mat
 
-from exactattn.ambiguity.families.circuits import FLOATS, evaluate, gradient
+from exactattn.ambiguity.families.arithmetics import FLOATS
+from exactattn.ambiguity.families.charts import Charts
 from exactattn.ambiguity.families.design import Design, Point
+from exactattn.checker.formulas import evaluate, gradient
 from exactattn.numbers.matrices import Floats, floats
 from exactattn.numbers.scalars import to_fmpq
 
@@ -49,14 +51,14 @@ def blocks(missing: Sequence[Point]) -> list[tuple[list[int], int]]:
 def _jacobian(design: Design, theta: Floats, rng: np.random.Generator) -> Floats:
     """Rows for the design's inputs, each of length 1."""
     size, rows = len(theta), []
-    for length, circuit in design.family.circuits.items():
-        X, outputs = floats(list(design.inputs(length, rng, 0))), len(circuit.outputs)
+    for length, formula in design.family.formulas.items():
+        X = floats(list(design.inputs(length, rng, 0)))
         if design.queries is None:
-            X = rng.uniform(-1, 1, (2 * size + 8, circuit.inputs))
-            X[::4] = abs(X[::4])
-        values = evaluate(circuit, FLOATS, list(theta), list(X.T))
-        for weights in [rng.normal(size=(outputs, len(X)))] if design.queries is None else np.eye(outputs):
-            slopes = gradient(circuit, FLOATS, values, list(weights), size)
+            X = rng.uniform(-1, 1, (2 * size + 64, length * design.family.dim))
+            X[::4] = abs(X[::4])  # for logarithms and roots; the rest are many, since a ReLU hides half
+        values = evaluate(formula, FLOATS, list(theta), list(X.T))
+        for output in range(len(formula.outputs)):
+            slopes = gradient(formula, FLOATS, values, output, size)
             rows.append(np.stack([np.broadcast_to(slope, len(X)) for slope in slopes], axis=1))
     jacobian = np.concatenate(rows)
     jacobian = jacobian[np.isfinite(jacobian).all(axis=1)]
@@ -71,7 +73,7 @@ def _right_singular(matrix: Floats) -> tuple[Floats, Floats]:
     return values, vectors
 
 
-def _echelon(rows: Floats) -> Floats:
+def echelon(rows: Floats) -> Floats:
     """The reduced echelon form, which is sparse where the span allows."""
     rows, rank = rows.copy(), 0
     for column in range(rows.shape[1]):
@@ -99,19 +101,19 @@ def _block_fields(points: Floats, jacobians: Sequence[Floats], members: list[int
         for point, basis in zip(points[known:], bases[known:], strict=True)
     ]
     values, vectors = _right_singular(np.concatenate(equations)[: 4 * known * count])
-    mixes = vectors[values < _NEGLIGIBLE * values[0]].reshape(-1, known, count)
+    mixes = vectors[values < _NEGLIGIBLE * max(values[0], 1)].reshape(-1, known, count)
     if not len(mixes):
         return np.zeros((0, len(members), known))
     fields = np.einsum("jk,skm,kmp->spj", undo, mixes, unseen).reshape(len(mixes), len(members) * known)
-    return _echelon(np.linalg.qr(fields.T)[0].T).reshape(-1, len(members), known)
+    return echelon(np.linalg.qr(fields.T)[0].T).reshape(-1, len(members), known)
 
 
 def affine_fields(
-    design: Design, theta: Point, missing: Sequence[Point], logged: list[int], rng: np.random.Generator
+    design: Design, theta: Point, missing: Sequence[Point], charts: Charts, rng: np.random.Generator
 ) -> list[Field]:
     """Fields that seem to leave the outputs alone, the sparsest first.
 
-    They act on the logarithms of the `logged` parameters, and on the others themselves.
+    They act on the coordinates of the charts.
     """
     size = len(theta)
     groups = [(m, n) for m, n in blocks(missing) if n < len(m) and n * (size + 1) <= _MOST_UNKNOWNS]
@@ -122,8 +124,9 @@ def affine_fields(
     with np.errstate(all="ignore"):
         jacobians = [_jacobian(design, point, rng) for point in points]
         for point, jacobian in zip(points, jacobians, strict=True):
-            jacobian[:, logged] *= point[logged]
-            point[logged] = np.log(point[logged])
+            for k, chart in charts.items():
+                jacobian[:, k] *= chart.stretch(point[k], np)
+                point[k] = chart.coordinate(point[k], np)
         for members, count in groups:
             for A in _block_fields(
                 np.column_stack([points, np.ones(len(points))]), jacobians, members, count

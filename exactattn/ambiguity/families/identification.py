@@ -3,23 +3,29 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import sympy
 
 from exactattn.ambiguity.families import naming
-from exactattn.ambiguity.families.reading import Family
-from exactattn.display import latex
+from exactattn.ambiguity.families.certifying import Certified
+from exactattn.ambiguity.families.design import Design
+from exactattn.ambiguity.families.proposition import family_latex
+from exactattn.ambiguity.families.ranks import Ranks
+from exactattn.ambiguity.families.reading import Reading
+from exactattn.ambiguity.families.symmetries import Symmetry
+from exactattn.checker.wording import statements
 from exactattn.display.blocks import Block, Grid
 from exactattn.display.parameters import grid
 from exactattn.display.report import Report, Shown
 from exactattn.errors import counted, listed
+from exactattn.formats.certificates import Certificate
 from exactattn.keywords import keyword
-from exactattn.numbers.matrices import Array
-from exactattn.numbers.scalars import to_fmpq
 
 FamilyVerdict = Literal["locally-identifiable", "not-identifiable", "undecided"]
-Values = Mapping[str, Fraction]
+Standing = Literal["determined", "undetermined", "undecided"]
 
 _SHOWN = 12  # names in a list
 
@@ -30,34 +36,83 @@ def _listed(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Identification(Shown):
-    """What queries determine of a family's parameters. It is true if the family is locally identifiable.
+    """What queries determine of a family's parameters. It is true if the family is locally identifiable."""
 
-    names: of the parameters. ranks: how many are determined, at least, by inputs of at most 1, 2, … tokens.
-    witness: `left` and `right`, two sets of values that are proved to give the same outputs.
-    """
-
-    verdict: FamilyVerdict
-    names: Sequence[str]
-    ranks: list[int]
-    witness: Mapping[str, Values] | None
-    _family: str
-    _dim: int
-    _queries: int | None  # the number of the user's own
-    _changes: Sequence[naming.Change]
-    _involved: Sequence[str]  # the parameters that move in some missing direction
-    _read: Family
-    _fragile: bool  # more rank depends on the last bits of floats
+    _name: str
+    _reading: Reading
+    _design: Design
+    _ranks: Ranks
+    _found: Sequence[Symmetry]
+    _outcome: Certified | str | None  # or why the checker accepted nothing; None if there was no claim
+    _is_given: bool  # the member is the user's, and not a random one
 
     @property
-    def status(self) -> FamilyVerdict:
-        return self.verdict
+    def _certified(self) -> Certified | None:
+        return self._outcome if isinstance(self._outcome, Certified) else None
+
+    @property
+    def _symmetries(self) -> Sequence[Symmetry]:
+        """Those whose twins are in the certificate."""
+        return self._found[: len(self._certified.claim.evidence.twins)] if self._certified else []
+
+    @property
+    def verdict(self) -> FamilyVerdict:
+        if self._certified is None:
+            return "undecided"
+        return "not-identifiable" if self._symmetries else "locally-identifiable"
+
+    status = verdict
 
     def __bool__(self) -> bool:
         return self.verdict == "locally-identifiable"
 
     @property
+    def certificate(self) -> Certificate | None:
+        """For either verdict, with the family's formulas in it; accepted by the checker."""
+        return self._certified.certificate if self._certified else None
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._design.family.names
+
+    @property
     def parameters(self) -> int:
         return len(self.names)
+
+    @property
+    def ranks(self) -> list[int]:
+        """How many parameters are determined, at least, by inputs of at most 1, 2, … tokens."""
+        return self._ranks.by_length
+
+    @property
+    def each(self) -> dict[str, Standing]:
+        """For each parameter: determined near the member, moved by a witness, or neither proved."""
+        each: dict[str, Standing] = dict.fromkeys(self.names, "undecided")
+        if self._certified:
+            for k in self._certified.claim.determined:
+                each[self.names[k]] = "determined"
+            for k in self._certified.claim.undetermined:
+                each[self.names[k]] = "undetermined"
+        return each
+
+    @property
+    def invariants(self) -> list[str]:
+        """Expressions in the undetermined parameters that the outputs do determine, near the member."""
+        return [*map(str, self._certified.invariants)] if self._certified else []
+
+    @property
+    def witness(self) -> Mapping[str, Mapping[str, Any]] | None:
+        """`left` and `right` give the same outputs. A value is a Fraction, or else a sympy expression."""
+        if not self._symmetries:
+            return None
+        first = self._symmetries[0]
+        right = [Fraction(int(x.p), int(x.q)) if x.is_Rational else x for x in first.right]
+        sides = {"left": first.twins.left, "right": right}
+        return {side: dict(zip(self.names, values, strict=True)) for side, values in sides.items()}
+
+    @cached_property
+    def _changes(self) -> list[naming.Change]:
+        return [naming.change_along(symmetry.flow, self.names) for symmetry in self._symmetries]
 
     @property
     def directions(self) -> list[str]:
@@ -66,25 +121,60 @@ class Identification(Shown):
 
     @property
     def _inputs(self) -> str:
-        if self._queries is None:
+        if self._design.queries is None:
             return f"all inputs of at most {counted(len(self.ranks), 'token')}"
-        return f"the {self._queries} given queries"
+        return f"the {len(self._design.queries)} given queries"
+
+    @property
+    def _is_exact(self) -> bool:
+        """Whether the rank is proved from above too."""
+        return bool(self or (self._certified and self._certified.claim.evidence.symmetries))
 
     @property
     def statements(self) -> list[str]:
-        return [*self._grounds(), *self._on_floats(), self._on_other_lengths()]
+        checked = [f"Checked: {' '.join(statements(self._certified.claim))}"] if self._certified else []
+        return [*checked, *self._on_the_region(), *self._on_what_is_missing(), self._on_other_lengths()]
 
-    def _on_floats(self) -> list[str]:
-        if not self._fragile:
-            return []
-        return [
-            "The rank would be higher with each float at its exact value, but that may be due to their "
-            "rounding. Write the numbers that you mean, such as Rational(1, 10) or 1/sqrt(32)."
-        ]
+    def _on_the_region(self) -> list[str]:
+        formulas = self._design.family.formulas.values()
+        kinked = any(step.operation == "abs" for formula in formulas for step in formula.steps)
+        where = (
+            "The point is the member that you gave." if self._is_given else "The point is a random member."
+        )
+        region = (
+            " The rank is at least as high almost everywhere in the region around it in which the family is "
+            f"analytic{', which ends at the first kink of an Abs, a Max or a Min' * kinked}."
+        )
+        left_open = (
+            " Left open: distant members may still agree, as when two heads are swapped, and so may nearby "
+            "ones at special points, such as v = 0."
+        )
+        return [where + region + left_open * bool(self)]
+
+    def _on_what_is_missing(self) -> list[str]:
+        sentences = [f"The checker accepted no claim: {self._outcome}."] * isinstance(self._outcome, str)
+        if not self._is_exact and self.ranks[-1] < self.parameters:
+            sentences.append(
+                "Each count is a lower bound on the rank of the Jacobian, proved with Arb. That it is no "
+                "higher is likely, and not proved."
+            )
+        missing = self._ranks.missing
+        if (unexplained := len(missing) - len(self._symmetries)) > 0:
+            involved = [name for k, name in enumerate(self.names) if any(x[k] for x in missing)]
+            sentences.append(
+                f"{counted(unexplained, 'direction')} may be undetermined, but no shift, shear, scaling or "
+                f"turn was proved there. Missing directions move {_listed(involved)}."
+            )
+        if self._ranks.fragile:
+            sentences.append(
+                "The rank would be higher with each float at its exact value, but that may be due to their "
+                "rounding. Write the numbers that you mean, such as Rational(1, 10) or 1/sqrt(32)."
+            )
+        return sentences
 
     def _on_other_lengths(self) -> str:
-        if not (late := self._read.late):
-            lengths = listed([str(length) for length in self._read.lengths_read])
+        if not (late := self._reading.late):
+            lengths = listed([str(length) for length in self._reading.lengths_read])
             return f"The parameters are those that appear in inputs of {lengths} tokens."
         longest = max(late.values())
         return (
@@ -92,57 +182,54 @@ class Identification(Shown):
             f"tokens have them, so try {keyword('length', longest)}."
         )
 
-    def _grounds(self) -> list[str]:
-        missing = self.parameters - self.ranks[-1]
-        if not missing:
-            return [
-                "Proved with Arb: at a random choice of the parameters the Jacobian has full rank, so no "
-                "other choice near it gives the same answers. The same follows almost everywhere in the "
-                "region around it in which the family is analytic.",
-                "Left open: distant choices may still agree, as when two heads are swapped, and so may "
-                "nearby ones at special points, such as v = 0.",
-            ]
-        sentences = [
-            "Each count is a lower bound on the rank of the Jacobian, proved with Arb at random parameters. "
-            "That it is no higher is likely, and not proved."
-        ]
-        if self.witness is not None:
-            sentences.append(
-                f"Proved symbolically: the two parameter sets give the same outputs on {self._inputs}, "
-                "wherever both are defined. Each change above was proved on such a pair."
-            )
-        if (unexplained := missing - len(self._changes)) and self._involved:
-            sentences.append(
-                f"{counted(unexplained, 'direction')} may be undetermined, but no shift, shear, scaling "
-                "or turn with rational entries was proved there. "
-                f"Missing directions move {_listed(self._involved)}."
-            )
-        return sentences
-
-    def _arrays(self, values: Values) -> dict[str, Array]:
-        return {
-            label: np.array([[values[self.names[k]] for k in row] for row in rows], dtype=object)
-            for label, rows in naming.arrays(self.names).items()
-        }
-
     def to_json(self) -> dict[str, Any]:
         sides = (self.witness or {}).items()
-        witness = {side: {name: str(to_fmpq(x)) for name, x in values.items()} for side, values in sides}
+        witness = {side: {name: str(x) for name, x in values.items()} for side, values in sides}
         return {
             "status": self.verdict,
             "verdict": self.verdict,
+            "certified": self._certified is not None,
             "parameters": self.parameters,
             "names": list(self.names),
             "ranks": self.ranks,
+            "each": self.each,
+            "invariants": self.invariants,
             "directions": self.directions,
             "witness": witness or None,
             "statements": self.statements,
         }
 
+    def _standings(self) -> list[Block]:
+        """An array whose entries all stand alike is named once."""
+        each, named = self.each, dict[Standing, list[str]](determined=[], undetermined=[], undecided=[])
+        for label, rows in naming.arrays(self.names).items():
+            entries = [self.names[k] for row in rows for k in row]
+            is_whole = len({each[name] for name in entries}) == 1
+            for name, shown in [(entries[0], label)] if is_whole else zip(entries, entries, strict=True):
+                named[each[name]].append(shown)
+        lines = [f"{standing.capitalize()}: {_listed(names)}." for standing, names in named.items() if names]
+        if self._certified and (invariants := naming.in_short(self._certified.invariants, self.names)):
+            lines.append(f"Determined combinations: {_listed(invariants)}.")
+        return [" ".join(lines)]
+
+    def _values(self, values: Mapping[str, Any], unless: Mapping[str, Any] | None = None) -> list[Block]:
+        """Array by array, leaving out those that are as in `unless`."""
+        blocks: list[Block] = []
+        for label, rows in naming.arrays(self.names).items():
+            names = [self.names[k] for row in rows for k in row]
+            if unless and all(values[name] == unless[name] for name in names):
+                continue
+            if any(isinstance(values[name], sympy.Expr) for name in names):
+                blocks += [f"{name} = {naming.plain_text(values[name])}" for name in names]
+            else:
+                array = np.array([values[name] for name in names], dtype=object).reshape(len(rows), -1)
+                blocks.append(grid(label, array.T if array.shape[1] == 1 else array))
+        return blocks
+
     def report(self) -> Report:
         lengths = [str(length) for length in range(1, len(self.ranks) + 1)]
         blocks: list[Block] = [
-            f"The family {self._family} at width {self._dim} has {self.parameters} parameters: "
+            f"The family {self._name} at width {self._design.family.dim} has {self.parameters} parameters: "
             f"{_listed(list(naming.arrays(self.names)))}.",
             Grid(
                 "ranks",
@@ -150,53 +237,21 @@ class Identification(Shown):
                 header=True,
             ),
         ]
-        if self.witness is not None:
+        if witness := self.witness:
             blocks.append("These changes leave the outputs as they are:")
             blocks += [f"{k}. {change.in_full()}" for k, change in enumerate(self._changes, 1)]
-            left, right = (self._arrays(self.witness[side]) for side in ("left", "right"))
-            changed = {label: x for label, x in right.items() if not np.array_equal(x, left[label])}
-            for lead, arrays in (
-                ("A witness, by the first. Left:", left),
-                ("Right, where it differs:", changed),
-            ):
-                blocks += [lead, *(grid(label, x.T if x.shape[1] == 1 else x) for label, x in arrays.items())]
-        least = "" if self else "at least "
+            blocks += [*self._standings(), "A witness, by the first. Left:", *self._values(witness["left"])]
+            blocks += ["Right, where it differs:", *self._values(witness["right"], unless=witness["left"])]
+        least = "" if self._is_exact else "at least "
         determined = f"{least}{self.ranks[-1]} of {self.parameters} parameters"
-        title = f"{self.verdict}: {self._inputs} determine {determined}"
+        title = (
+            f"{self.verdict}: {self._inputs} determine {determined}{' at the given member' * self._is_given}"
+        )
         return Report(title, [*blocks, *self.statements])
 
     def latex(self) -> str:
-        """A statement for a paper; it needs amsmath."""
-        family = rf"\texttt{{{latex.text(self._family)}}}"
-        labels = ", ".join(f"${naming.latex_name(label)}$" for label in naming.arrays(self.names))
-        assumptions = [
-            f"$f$ is the family {family} on tokens of width ${self._dim}$, with ${self.parameters}$ real "
-            f"parameters in {labels}"
-        ]
-        rank = f"On {self._inputs}, the Jacobian of $f$ in the parameters has rank"
-        where = "at almost every point of a region in which $f$ is analytic"
-        if self.witness is None:
-            claim = (
-                f"{rank} at least ${self.ranks[-1]}$ {where}. Whether $f$ is identifiable was not decided."
-            )
-            if self:
-                claim = (
-                    f"{rank} ${self.parameters}$ {where}. There $f$ is locally identifiable: no other nearby "
-                    "parameters give the same outputs. Distant ones may."
-                )
-            return latex.proposition(claim, assumptions, [], "Proved in ball arithmetic at a rational point.")
-        left, right = (self._arrays(self.witness[side]) for side in ("left", "right"))
-        lines = []
-        for label, array in left.items():
-            name, (one, other) = naming.latex_name(label), map(_latex_array, (array, right[label]))
-            lines.append(f"{name} &= {one} & {name}' &= {name if one == other else other}")
-        claim = (
-            f"Then $f$ is not identifiable from {self._inputs}: the two parameter sets below give the "
-            f"same outputs on them, wherever both are defined. "
-            f"They are related by {self._changes[0].latex()}."
+        """A proposition for a paper, with the formula, a label and any witness. It needs amsmath."""
+        change = self._changes[0] if self._changes else None
+        return family_latex(
+            self._name, self._design, self._inputs, self._ranks, self._certified, self.witness, change
         )
-        return latex.proposition(claim, assumptions, lines, "Proved by exact symbolic computation.")
-
-
-def _latex_array(array: Array) -> str:
-    return latex.number(array[0, 0]) if array.size == 1 else latex.matrix(array)

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, product
+from itertools import chain, count, permutations, product
 
 import sympy
 
@@ -43,6 +43,10 @@ def arrays(names: Sequence[str]) -> dict[str, list[list[int]]]:
     return result
 
 
+def plain_text(expression: sympy.Expr) -> str:
+    return str(expression).replace("**", "^").replace("*", "·")
+
+
 @dataclass(frozen=True)
 class Change:
     """What moves, and where to."""
@@ -51,7 +55,7 @@ class Change:
     factor: str | None  # the letter of a scaling, which must be positive
 
     def __str__(self) -> str:
-        return ", ".join(f"{x} → {y}".replace("**", "^").replace("*", "·") for x, y in self.moves)
+        return ", ".join(f"{x} → {plain_text(y)}" for x, y in self.moves)
 
     def in_full(self) -> str:
         return f"{self}, for {self.factor} > 0" if self.factor else str(self)
@@ -87,3 +91,29 @@ def latex_name(name: str) -> str:
 
 def latex_formula(formula: sympy.Expr) -> str:
     return str(sympy.latex(formula, symbol_names={x: latex_name(x.name) for x in formula.free_symbols}))
+
+
+def _products(names: Sequence[str]) -> Iterator[tuple[str, set[sympy.Expr]]]:
+    """Products and quotients of the parameters' arrays, each with its entries."""
+    matrices = {
+        label: sympy.Matrix([[sympy.Symbol(names[k]) for k in row] for row in rows])
+        for label, rows in arrays(names).items()
+    }
+    for (one, A), (other, B) in permutations(matrices.items(), 2):
+        if len(A) > 1 == len(B):
+            yield from ((f"{one}/{other}", {*(A / B[0])}), (f"{other}·{one}", {*(A * B[0])}))
+            yield f"exp({other})·{one}", {*(A * sympy.exp(B[0]))}
+        if min(len(A), len(B)) > 1 and A.rows == B.rows:
+            yield f"{one}ᵀ{other}", {*(A.T * B)}
+        if min(len(A), len(B)) > 1 and A.cols == B.rows:
+            yield f"{one}·{other}", {*(A * B)}
+
+
+def in_short(expressions: Sequence[sympy.Expr], names: Sequence[str]) -> list[str]:
+    """Those that are all the entries of an array, such as KᵀQ or W/T, are named once."""
+    left, short = list(expressions), []
+    for label, entries in _products(names) if left else ():
+        if entries <= set(left):
+            short.append(label)
+            left = [x for x in left if x not in entries]
+    return [*short, *map(plain_text, left)]

@@ -1,5 +1,6 @@
-"""Choosing the parameters at which a family's rank is taken."""
+"""Choosing the member at which a family's rank is taken."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -7,54 +8,66 @@ import numpy as np
 
 from exactattn.ambiguity.families.design import Design, Point
 from exactattn.ambiguity.families.ranks import Ranks, ranks_at
+from exactattn.checker.formulas import Formula, varying
 from exactattn.errors import InputError
 
 _SIZES = (Fraction(1), Fraction(1, 4), Fraction(4), Fraction(1), Fraction(1, 16), Fraction(16))
 
 
+def _parts_the_parameters(formula: Formula) -> bool:
+    """Whether the formula may be analytic in pieces that no input crosses, as with |a| or √(a²)."""
+    on_parameters, on_inputs = varying(formula), varying(formula, "input")
+    return any(
+        on_parameters[index]
+        and (step.operation in ("log", "atan") or (step.operation == "abs" and not on_inputs[index]))
+        for index, step in enumerate(formula.steps)
+    )
+
+
 def _scattered(design: Design, rng: np.random.Generator) -> Iterator[Point]:
     """Points of several sizes and signs. Each comes with its opposite, so both sides of 0 are met."""
     for size in _SIZES:
-        theta = design.random_parameters(rng) or []
+        theta = design.random_parameters(rng) or ()
         opposite = [x if sign else -x for x, sign in zip(theta, design.family.signs, strict=False)]
         for point in (theta, opposite):
-            if point and design.defined_at(scaled := [size * x for x in point]):
+            if point and design.defined_on(scaled := tuple(size * x for x in point)):
                 yield scaled
 
 
-def _require_one_rank(design: Design, ranks: Ranks, rng: np.random.Generator) -> None:
-    """An analytic family has one rank almost everywhere. One with a kink may have another on each side."""
-    for point in _scattered(design, rng):
-        if (other := len(ranks_at(design, point, rng).missing)) != len(ranks.missing):
-            fewer, more = sorted(len(point) - missing for missing in (other, len(ranks.missing)))
-            raise InputError(
-                f"the family's rank is {more} for some parameters and seems to be {fewer} for others, as "
-                "with a kink such as sqrt(a**2); write it for one side, with Symbol('a', positive=True)"
-            )
+def _shrunk(design: Design, theta: Point) -> list[Point]:
+    """Members that keep scores moderate on large tokens, where a softmax is flat to thousands of bits.
+
+    A parameter with a sign may be a divisor, so it is shrunk with the others, and then left as it is.
+    """
+    largest = int(max((abs(entry) for x in design.queries or () for entry in x), default=0))
+    factor, signs = Fraction(1, 4 ** largest.bit_length()), design.family.signs
+    points = [
+        tuple(x if sign and spared else factor * x for x, sign in zip(theta, signs, strict=True))
+        for spared in (False, True)
+    ]
+    return [point for point in dict.fromkeys(points) if largest > 1 and design.defined_on(point)]
 
 
-def _shrunk(design: Design, theta: Point) -> Point | None:
-    """Parameters that keep scores moderate on large tokens, where a softmax is flat to thousands of bits."""
-    entries = (abs(entry) for inputs in (design.queries or {}).values() for x in inputs for entry in x)
-    largest = int(max(entries, default=0))
-    shrunk = [x / 4 ** largest.bit_length() for x in theta]
-    return shrunk if largest > 1 and design.defined_at(shrunk) else None
-
-
-def generic_point(design: Design, rng: np.random.Generator) -> tuple[Point, Ranks]:
-    """Random parameters, and the ranks there. Raises InputError if the family has no one rank."""
-    branches = any(circuit.has_branches for circuit in design.family.circuits.values())
-    if branches:  # which side of a kink is met must not be a matter of the seed
+def generic_ranks(design: Design, rng: np.random.Generator) -> Ranks:
+    """At a random member. If the family has pieces of different ranks, at one in the poorest that is met."""
+    in_pieces = any(map(_parts_the_parameters, design.family.formulas.values()))
+    if in_pieces:  # which side of a kink is met must not be a matter of the seed
         rng = np.random.default_rng(0)
     if (theta := design.random_parameters(rng)) is None:
         raise InputError(
             "the family is undefined at every point that was tried, with entries from ½ to 3/2 in size; "
             "look for a division by zero, or a root or logarithm of a negative number"
         )
-    ranks = ranks_at(design, theta, rng)
-    shrunk = _shrunk(design, theta) if ranks.missing else None
-    if shrunk is not None and (there := ranks_at(design, shrunk, rng)).rank > ranks.rank:
-        return shrunk, there
-    if branches:
-        _require_one_rank(design, ranks, rng)
-    return theta, ranks
+
+    def at_best_size(theta: Point) -> Ranks:
+        return max((ranks_at(design, x, rng) for x in [*_shrunk(design, theta), theta]), key=lambda x: x.rank)
+
+    points = [theta, *_scattered(design, rng)] if in_pieces else [theta]
+    return min(map(at_best_size, points), key=lambda ranks: ranks.rank)
+
+
+def plain_member(design: Design, theta: Point) -> Point:
+    """One near theta whose values have about three bits, which are easy to read."""
+    units = [Fraction(2) ** math.ceil(math.log2(abs(x) * 2 / 3)) / 8 for x in theta]
+    plain = tuple(round(x / unit) * unit for x, unit in zip(theta, units, strict=True))
+    return plain if design.defined_on(plain) else theta

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from exactattn.ambiguity.families.circuits import BALLS, WIDE_BALLS, Arithmetic, Circuit, evaluate, gradient
-from exactattn.ambiguity.families.design import Design, Point
+from exactattn.ambiguity.families.arithmetics import BALLS, Balls
+from exactattn.ambiguity.families.design import Design, Point, balls_of
+from exactattn.checker.formulas import Family, evaluate, gradient
 from exactattn.numbers.balls import arb_precision, to_grid
 from exactattn.numbers.scalars import to_fraction
 
@@ -18,10 +19,20 @@ _PATIENCE = 8  # random rows in a run that add nothing; one would nearly always 
 _KEPT_BITS = 256  # of a direction's entries
 
 
+class Row(NamedTuple):
+    """One row of the Jacobian belongs to one output on one input."""
+
+    x: Point
+    output: int
+
+
 @dataclass(frozen=True)
 class Ranks:
+    theta: Point
     by_length: list[int]  # for inputs of at most 1, 2, … tokens
-    missing: list[list[Fraction]]  # nearly a basis of the directions that no row sees, in echelon form
+    rows: list[Row]  # these and the columns make a minor that is invertible
+    columns: list[int]
+    missing: list[Point]  # nearly a basis of the directions that no row sees, in echelon form
     fragile: bool  # the rank is higher for the floats' exact values than could be shown for all near them
 
     @property
@@ -29,18 +40,23 @@ class Ranks:
         return self.by_length[-1]
 
 
-class _Output(NamedTuple):
-    """One row of the Jacobian belongs to a mix of the outputs on one input."""
+def precision_for(theta: Point) -> int:
+    return _BITS + _BITS_PER_PARAMETER * len(theta)
 
-    circuit: Circuit
-    x: Point
-    weights: Sequence[int]
 
-    def gradient(self, arithmetic: Arithmetic, theta: Sequence[arb]) -> list[arb] | None:
-        """None where the family or a derivative is undefined."""
-        values = evaluate(self.circuit, arithmetic, theta, [*map(arithmetic.number, self.x)])
-        row = gradient(self.circuit, arithmetic, values, self.weights, len(theta))
-        return row if all(entry.is_finite() for entry in (*values, *row)) else None
+def _gradient(family: Family, row: Row, arithmetic: Balls, theta: Sequence[arb]) -> list[arb] | None:
+    """None where the family or a derivative is undefined."""
+    formula = family.formula_for(row.x)
+    values = evaluate(formula, arithmetic, theta, balls_of(row.x))
+    slopes = gradient(formula, arithmetic, values, row.output, len(theta))
+    return slopes if all(entry.is_finite() for entry in (*values, *slopes)) else None
+
+
+def minor(
+    family: Family, theta: Point, rows: Sequence[Row], columns: Sequence[int], arithmetic: Balls
+) -> arb_mat:
+    found = (_gradient(family, row, arithmetic, balls_of(theta)) or [arb.nan()] * len(theta) for row in rows)
+    return arb_mat([[slopes[k] for k in columns] for slopes in found])
 
 
 class _Echelon:
@@ -60,13 +76,13 @@ class _Echelon:
         self.rows = {k: _less(known, row, pivot) for k, known in self.rows.items()} | {pivot: row}
         return True
 
-    def missing(self, size: int) -> list[list[Fraction]]:
+    def missing(self, size: int) -> list[Point]:
         def entry(free: int, k: int) -> Fraction:
             if k not in self.rows or self.rows[k][free].contains(0):
                 return Fraction(k == free)
             return to_fraction(to_grid(-self.rows[k][free], _KEPT_BITS))
 
-        return [[entry(free, k) for k in range(size)] for free in range(size) if free not in self.rows]
+        return [tuple(entry(free, k) for k in range(size)) for free in range(size) if free not in self.rows]
 
 
 def _less(row: list[arb], known: list[arb], pivot: int) -> list[arb]:
@@ -75,46 +91,43 @@ def _less(row: list[arb], known: list[arb], pivot: int) -> list[arb]:
     return [x - factor * y for x, y in zip(row, known, strict=True)]
 
 
-def _outputs(design: Design, length: int, rng: np.random.Generator) -> Iterator[_Output]:
-    """Each output on the user's queries, or random mixes of the outputs on random inputs."""
-    circuit = design.family.circuits[length]
-    count = len(circuit.outputs)
-    for x in design.inputs(length, rng, 4 * (len(design.family.names) + _PATIENCE)):
-        mixes = rng.integers(1, 2**30, (1, count)) if design.queries is None else np.eye(count, dtype=int)
-        yield from (_Output(circuit, x, weights) for weights in mixes.tolist())
-
-
-def _rank_despite_rounding(outputs: Sequence[_Output], pivots: Sequence[int], theta: Sequence[arb]) -> int:
+def _rank_despite_rounding(design: Design, theta: Point, rows: Sequence[Row], columns: Sequence[int]) -> int:
     """How many of these rows stay independent when each float is any number that it may stand for."""
-    rows = [output.gradient(WIDE_BALLS, theta) or [arb.nan()] * len(theta) for output in outputs]
+    wide = minor(design.family, theta, rows, columns, Balls(design.rounded)).tolist()
     for rank in range(len(rows), 0, -1):
-        minor = arb_mat([[row[k] for k in pivots[:rank]] for row in rows[:rank]])
+        corner = arb_mat([row[:rank] for row in wide[:rank]])
         # Beside an approximate inverse the minor is near I, where elimination hardly widens the balls.
-        determinant = (minor.mid().inv(nonstop=True).mid() * minor).det()
+        determinant = (corner.mid().inv(nonstop=True).mid() * corner).det()
         if determinant.is_finite() and not determinant.contains(0):
             return rank
     return 0
 
 
+def _new_rows(
+    design: Design, length: int, theta: Point, echelon: _Echelon, rng: np.random.Generator
+) -> Iterator[Row]:
+    """Those on inputs of this length that add to the rank."""
+    formula, balls, idle = design.family.formulas[length], balls_of(theta), 0
+    # A kink hides a part of the formula from most inputs, so more of them must add nothing.
+    patience = _PATIENCE * (4 if any(step.operation == "abs" for step in formula.steps) else 1)
+    for x in design.inputs(length, rng, 4 * (len(theta) + patience)):
+        if len(echelon.rows) == len(theta) or (idle == patience and design.queries is None):
+            return
+        rows = [Row(x, output) for output in range(len(formula.outputs))]
+        defined = [(row, slopes) for row in rows if (slopes := _gradient(design.family, row, BALLS, balls))]
+        added = [row for row, slopes in defined if echelon.add(slopes)]
+        idle = 0 if added else idle + bool(defined)
+        yield from added
+
+
 def ranks_at(design: Design, theta: Point, rng: np.random.Generator) -> Ranks:
     """Each rank is a proved lower bound at these parameters. That it is no higher is only likely."""
-    echelon, size, ranks, independent = _Echelon(), len(theta), [], []
-    with arb_precision(_BITS + _BITS_PER_PARAMETER * size):
-        balls = [*map(BALLS.number, theta)]
-        for length in range(1, design.length + 1):
-            idle = 0
-            for output in _outputs(design, length, rng) if length in design.family.circuits else ():
-                if (row := output.gradient(BALLS, balls)) is None:
-                    continue
-                if echelon.add(row):
-                    independent.append(output)
-                    idle = 0
-                else:
-                    idle += 1
-                if len(independent) == size or (idle == _PATIENCE and design.queries is None):
-                    break
-            ranks.append(len(independent))
-        firm = len(independent)
-        if any(circuit.has_floats for circuit in design.family.circuits.values()):
-            firm = _rank_despite_rounding(independent, list(echelon.rows), balls)
-        return Ranks([min(rank, firm) for rank in ranks], echelon.missing(size), firm < len(independent))
+    echelon, ranks, rows = _Echelon(), [], list[Row]()
+    with arb_precision(precision_for(theta)):
+        for length in range(1, max(design.family.formulas) + 1):
+            rows += _new_rows(design, length, theta, echelon, rng) if length in design.family.formulas else ()
+            ranks.append(len(rows))
+        columns = list(echelon.rows)
+        firm = _rank_despite_rounding(design, theta, rows, columns) if design.rounded and rows else len(rows)
+        by_length, missing = [min(rank, firm) for rank in ranks], echelon.missing(len(theta))
+        return Ranks(theta, by_length, rows[:firm], columns[:firm], missing, firm < len(rows))

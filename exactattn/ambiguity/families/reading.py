@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import sympy
 
-from exactattn.ambiguity.families.circuits import Circuit
 from exactattn.ambiguity.families.rounded import floats_kept_apart
-from exactattn.ambiguity.families.translation import parameter_of, translate
+from exactattn.ambiguity.families.translation import Translator, parameter_of
+from exactattn.checker.formulas import Family
+from exactattn.checker.parsing.formulas import MAX_NAME, MAX_PARAMETERS
 from exactattn.errors import InputError, quote
 
-MOST_PARAMETERS = 200
 # A parameter may appear only in longer inputs than were asked about: on one token a softmax cancels its
 # scores, and a far offset needs that many tokens. So these lengths are read too, for their parameters.
 _ALWAYS, _FURTHER = (1, 2, 3), (4, 5, 6, 8, 16, 32, 64)
@@ -20,11 +21,12 @@ _MOST_ARRIVALS = 4  # lengths that bring parameters; a table of positions would 
 
 
 @dataclass(frozen=True)
-class Family:
-    names: Sequence[str]  # of the parameters
-    signs: Sequence[int]  # ±1 for a symbol that was declared to have that sign, and otherwise 0
-    circuits: Mapping[int, Circuit]  # by length
-    late: Mapping[str, int]  # the parameters that are in none of the circuits, and a length that has each
+class Reading:
+    """A family, and what its author's code shows besides."""
+
+    family: Family
+    rounded: frozenset[Fraction]  # the numbers that were written as floats
+    late: Mapping[str, int]  # the parameters that are in none of the formulas, and a length that has each
     lengths_read: Sequence[int]
 
 
@@ -99,20 +101,19 @@ def _sign(symbol: Any) -> int:
 
 
 def _require_few(parameters: set[Any]) -> None:
-    if len(parameters) > MOST_PARAMETERS:
-        raise InputError(f"the family has over {MOST_PARAMETERS} parameters; use a smaller width")
+    if len(parameters) > MAX_PARAMETERS:
+        raise InputError(f"the family has over {MAX_PARAMETERS} parameters; use a smaller width")
 
 
-def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) -> Family:
-    """Raises InputError unless the family is analytic, has parameters, and is within the limits."""
-    circuits: dict[int, Circuit] = {}
+def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) -> Reading:
+    """Raises InputError unless the family can be translated, has parameters, and is within the limits."""
+    translators: dict[int, Translator] = {}
     found: set[Any] = set()
     for length in sorted(lengths):
         X = _tokens(length, dim)
-        circuits[length] = translate(_formulas(function, X), X)
-        found.update(node.detail for node in circuits[length].nodes if node.operation == "parameter")
-        _require_few(found)
-    late, lengths_read = _look_further(function, dim, found, circuits)
+        translators[length] = Translator(X).read(_formulas(function, X))
+        _require_few(found := found | translators[length].parameters)
+    late, lengths_read = _look_further(function, dim, found, translators)
     _require_few(found := found | late.keys())
     if not found:
         raise InputError("the family has no parameters; use sympy symbols for them")
@@ -122,18 +123,11 @@ def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) 
         raise InputError(
             f"two different symbols are named {quote(repeated[0])}; declare it one way, by Symbol"
         )
-
-    def numbered(circuit: Circuit) -> Circuit:
-        nodes = [
-            x._replace(detail=symbols.index(x.detail)) if x.operation == "parameter" else x
-            for x in circuit.nodes
-        ]
-        return Circuit(nodes, circuit.outputs, circuit.inputs)
-
-    return Family(
-        names,
-        [*map(_sign, symbols)],
-        {length: numbered(x) for length, x in circuits.items()},
+    if len(longest := max(names, key=len)) > MAX_NAME:
+        raise InputError(f"the name {quote(longest)} has over {MAX_NAME} characters; shorten it")
+    return Reading(
+        Family(dim, names, [*map(_sign, symbols)], {n: x.formula(symbols) for n, x in translators.items()}),
+        frozenset(value for translator in translators.values() for value in translator.rounded),
         {str(symbol): late[symbol] for symbol in symbols if symbol in late},
         lengths_read,
     )

@@ -1,19 +1,22 @@
-"""From sympy's formulas to a circuit, node by node. What is not on the list here is refused by name."""
+"""From sympy's expressions to a `Formula`, node by node. What is not on the list here is refused by name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from exactattn.ambiguity.families.circuits import DERIVATIVES, Circuit, Node
 from exactattn.ambiguity.families.rounded import Rounded, rounding_error
+from exactattn.checker.formulas import Formula, Step
+from exactattn.checker.parsing.formulas import MAX_STEPS
 from exactattn.errors import InputError, quote
 
-MOST_NODES, MOST_POWER = 50_000, 1_000
-# By type, since a subclass or a namesake may compute something else.
-_FUNCTIONS = {getattr(sympy, name): name for name in DERIVATIVES}
+MOST_POWER = 1_000
+FUNCTIONS = ("exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "Abs")
+# By type, since a subclass or a namesake may compute something else. sympy brings in re and im by itself.
+_NAMES = {getattr(sympy, name): name for name in (*FUNCTIONS, "re", "im")}
 
 
 def _entry(x: Any, indices: Iterable[Any], shape: Iterable[Any]) -> tuple[int, ...]:
@@ -44,10 +47,9 @@ def parameter_of(x: Any) -> Any:
 
 
 def _not_allowed(x: Any) -> InputError:
-    mend = "; a softmax needs no maximum subtracted here" if isinstance(x, sympy.Max) else ""
     return InputError(
-        f"the family uses {quote(x.func.__name__ if x.args else x)}, and must be real and analytic: it "
-        f"may use sums, products, quotients, powers, {', '.join(DERIVATIVES)}{mend}"
+        f"the family uses {quote(x.func.__name__ if x.args else x)}, and must be real and analytic in "
+        f"pieces: it may use sums, products, quotients, powers, {', '.join(FUNCTIONS)}, Max and Min"
     )
 
 
@@ -67,61 +69,117 @@ def _is_rounded(x: Any, value: Fraction) -> bool:
     return not x.is_Rational and bool(rounding_error(value))
 
 
-class _Translator:
-    """Lists the distinct parts of some formulas, the inner ones first."""
+class Translator:
+    """Lists the distinct steps of some expressions. A parameter's step holds its symbol, until `formula`."""
 
-    def __init__(self, X: sympy.Matrix) -> None:
+    def __init__(self, X: Iterable[Any] = ()) -> None:
         self.inputs = {symbol: k for k, symbol in enumerate(X)}
-        self.nodes: list[Node] = []
+        self.rounded: set[Fraction] = set()
+        self._steps: dict[Step, int] = {}
         self._places: dict[Any, int] = {}
+        self._outputs: list[int] = []
 
-    def add(self, x: Any) -> int:
+    def read(self, expressions: Iterable[Any]) -> "Translator":
+        try:
+            self._outputs += map(self._place, expressions)
+        except RecursionError:
+            raise InputError("the family's formulas are nested too deeply; use a smaller size") from None
+        return self
+
+    @property
+    def parameters(self) -> set[Any]:
+        return {step.detail for step in self._steps if step.operation == "parameter"}
+
+    def formula(self, symbols: Sequence[Any] = ()) -> Formula:
+        """With the parameters numbered as they stand among these symbols."""
+        steps = [
+            x._replace(detail=symbols.index(x.detail)) if x.operation == "parameter" else x
+            for x in self._steps
+        ]
+        return Formula(steps, self._outputs)
+
+    def _step(self, operation: str, *operands: int, detail: Any = None) -> int:
+        if len(self._steps) >= MAX_STEPS:
+            raise InputError(f"the family's formulas have over {MAX_STEPS:,} steps; use a smaller size")
+        return self._steps.setdefault(Step(operation, operands, detail), len(self._steps))
+
+    def _number(self, value: Fraction | int) -> int:
+        return self._step("number", detail=Fraction(value))
+
+    def _times(self, factor: Fraction | int, x: int) -> int:
+        return self._step("product", self._number(factor), x)
+
+    def _place(self, x: Any) -> int:
         if x not in self._places:
-            self.nodes.append(self._node(x))
-            self._places[x] = len(self.nodes) - 1
-            if len(self.nodes) > MOST_NODES:
-                raise InputError(f"the family's formulas have over {MOST_NODES:,} parts; use a smaller size")
+            self._places[x] = self._translated(x)
         return self._places[x]
 
-    def _node(self, x: Any) -> Node:
+    def _translated(self, x: Any) -> int:
         if x in self.inputs:
-            return Node("input", detail=self.inputs[x])
+            return self._step("input", detail=self.inputs[x])
         if (parameter := parameter_of(x)) is not None:
-            return Node("parameter", detail=parameter)  # numbered once all are known
+            return self._step("parameter", detail=parameter)
         if (value := _value(x)) is not None:
-            return Node("rounded" if _is_rounded(x, value) else "number", detail=value)
+            self.rounded |= {value} if _is_rounded(x, value) else set()
+            return self._number(value)
         if x is sympy.pi:
-            return Node("pi")
+            return self._times(4, self._step("atan", self._number(1)))
         if x is sympy.E:
-            return Node("function", (self.add(sympy.S.One),), "exp")
+            return self._step("exp", self._number(1))
         match x.args:
-            case terms if type(x) is sympy.Add:
-                return Node("sum", tuple(map(self.add, terms)))
-            case factors if type(x) is sympy.Mul:
-                return Node("product", tuple(map(self.add, factors)))
+            case terms if type(x) in (sympy.Add, sympy.Mul):
+                operation = "sum" if x.is_Add else "product"
+                return reduce(lambda a, b: self._step(operation, a, b), map(self._place, terms))
+            case terms if type(x) in (sympy.Max, sympy.Min):
+                sign = 1 if type(x) is sympy.Max else -1
+                return reduce(lambda a, b: self._extreme(sign, a, b), map(self._place, terms))
             case base, exponent if type(x) is sympy.Pow:
-                return self._power(base, exponent)
+                return self._power(self._place(base), exponent)
             case argument, base if type(x) is sympy.log:
-                below = sympy.Pow(sympy.log(base, evaluate=False), -1, evaluate=False)
-                return Node("product", (self.add(sympy.log(argument, evaluate=False)), self.add(below)))
-            case (argument,) if type(x) in _FUNCTIONS:
-                return Node("function", (self.add(argument),), _FUNCTIONS[type(x)])
+                above, below = (self._step("log", self._place(part)) for part in (argument, base))
+                return self._step("product", above, self._step("reciprocal", below))
+            case (argument,) if type(x) in _NAMES:
+                return self._function(_NAMES[type(x)], self._place(argument))
         raise _not_allowed(x)
 
-    def _power(self, base: Any, exponent: Any) -> Node:
-        if (power := _value(exponent)) is None or _is_rounded(exponent, power):
-            product = sympy.Mul(exponent, sympy.log(base, evaluate=False), evaluate=False)
-            return Node("function", (self.add(product),), "exp")
-        if abs(power) > MOST_POWER:
+    def _extreme(self, sign: int, a: int, b: int) -> int:
+        """(a + b ± |a − b|)/2."""
+        distance = self._step("abs", self._step("sum", a, self._times(-1, b)))
+        return self._times(
+            Fraction(1, 2), self._step("sum", self._step("sum", a, b), self._times(sign, distance))
+        )
+
+    def _function(self, name: str, x: int) -> int:
+        match name:
+            case "tan":
+                return self._step(
+                    "product", self._step("sin", x), self._step("reciprocal", self._step("cos", x))
+                )
+            case "sinh" | "cosh":
+                falling = self._times(1 if name == "cosh" else -1, self._step("exp", self._times(-1, x)))
+                return self._times(Fraction(1, 2), self._step("sum", self._step("exp", x), falling))
+            case "tanh":  # 1 − 2/(exp(2x) + 1)
+                below = self._step("sum", self._step("exp", self._times(2, x)), self._number(1))
+                return self._step("sum", self._number(1), self._times(-2, self._step("reciprocal", below)))
+            case "re" | "im":
+                return x if name == "re" else self._times(0, x)
+        return self._step(name.lower(), x)
+
+    def _whole_power(self, base: int, power: int) -> int:
+        if power <= 1:
+            return base if power else self._number(1)
+        root = self._whole_power(base, power // 2)
+        square = self._step("product", root, root)
+        return self._step("product", square, base) if power % 2 else square
+
+    def _power(self, base: int, exponent: Any) -> int:
+        if (power := _value(exponent)) is not None and abs(power) > MOST_POWER:
             raise InputError(f"the family has a power past {MOST_POWER:,}; use a smaller one")
-        return Node("power", (self.add(base),), power)
+        if power is None or power.denominator > 1:
+            return self._step("exp", self._step("product", self._place(exponent), self._step("log", base)))
+        return self._whole_power(base if power >= 0 else self._step("reciprocal", base), abs(int(power)))
 
 
-def translate(formulas: Iterable[Any], X: sympy.Matrix) -> Circuit:
-    """The circuit of these formulas in the tokens X. Its parameters are still sympy's symbols."""
-    translator = _Translator(X)
-    try:
-        outputs = [translator.add(formula) for formula in formulas]
-    except RecursionError:
-        raise InputError("the family's formulas are nested too deeply; use a smaller size") from None
-    return Circuit(translator.nodes, outputs, len(X))
+def formula_of(expressions: Iterable[Any], symbols: Sequence[Any] = ()) -> Formula:
+    """For expressions without inputs."""
+    return Translator().read(expressions).formula(symbols)

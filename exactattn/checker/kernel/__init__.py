@@ -7,6 +7,7 @@ proves them. Start from recovery.py, equivalence.py, witness.py or layers/.
 from ..certificates import (
     Certificate,
     EquivalenceCertificate,
+    FamilyCertificate,
     LayerCertificate,
     RecoveryCertificate,
     WitnessCertificate,
@@ -14,6 +15,7 @@ from ..certificates import (
 from ..claims import Claim
 from ..work import Work
 from .equivalence import check_equivalence
+from .families import check_family
 from .layers.equivalence import check_layers
 from .recovery import check_recovery, smallest_radius
 from .witness import check_witness
@@ -29,5 +31,7 @@ def check(certificate: Certificate, work: Work) -> Claim:
             return check_equivalence(certificate, work)
         case LayerCertificate():
             return check_layers(certificate, work)
+        case FamilyCertificate():
+            return check_family(certificate, work)
         case WitnessCertificate():
             return check_witness(certificate, work)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..certificates import Certificate, Evidence
 from ..errors import Unreadable
 from ..work import Work
+from .families import read_family_certificate
 from .pairs import read_equivalence, read_witness
 from .recovery import read_evidence, read_recovery
 from .text import Object, read_certificate
@@ -15,6 +16,7 @@ _READERS: dict[str, Callable[[Object, Work], Certificate]] = {
     "recovery": read_recovery,
     "witness": read_witness,
     "equivalence": read_equivalence,
+    "family": read_family_certificate,
 }
 
 

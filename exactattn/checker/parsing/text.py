@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import Unreadable
 
-FORMATS = ("exactattn.certificate/1", "exactattn.certificate/2")  # each holds all that the one before does
+FORMATS = tuple(f"exactattn.certificate/{n}" for n in (1, 2, 3))  # each holds all that the one before does
 
 # Limits that are checked before parsing, to bound the memory that the parsed JSON takes.
 MAX_BYTES = 2**29
@@ -36,7 +36,7 @@ def read_certificate(data: bytes) -> Object:
         raise Unreadable(f"not whole JSON ({error}); the file is mistyped there, or cut short") from None
     if not isinstance(value, dict) or value.get("format") not in FORMATS:
         raise Unreadable(
-            f'format: expected "{FORMATS[0]}" or "/2"; this is not a certificate, or is from a later release'
+            f'format: expected "{FORMATS[0]}" to "/3"; this is not a certificate, or is from a later release'
         )
     return value
 

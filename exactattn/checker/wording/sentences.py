@@ -8,12 +8,14 @@ from ..claims import (
     Difference,
     Enclosed,
     Exact,
+    Identifiability,
     LayerAgreement,
     LayerDifference,
     Separation,
     Witness,
 )
 from ..phrases import counted, lengths, number, plain, whole_number
+from .families import family_statements
 
 # Longer text would be harder to read than its rounded form or its name.
 QUOTED_RADIUS_CHARACTERS = 19
@@ -22,6 +24,8 @@ QUOTED_SCALE_CHARACTERS = 60
 
 def statements(claim: Claim) -> list[str]:
     match claim:
+        case Identifiability():
+            return family_statements(claim)
         case Enclosed():
             return [_enclosed(claim)]
         case Exact(enclosure, max_denominator):

@@ -11,7 +11,9 @@ from exactattn.files import cache_folder, make_folder, scratch_folder
 from exactattn.progress import Progress
 from exactattn.verification.coq.tools import INSTALL, CoqFailure, compile_file, run
 
-_ROOTS = ("Certified/Recovery.v", "Certified/Pairs.v")  # all that a certificate's file requires
+_ROOTS = tuple(
+    f"Certified/{name}.v" for name in ("Recovery", "Pairs", "Slopes", "Twins")
+)  # that files require
 
 
 def _sources() -> dict[str, bytes]:

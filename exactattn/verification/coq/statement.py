@@ -11,6 +11,7 @@ from exactattn.checker.certificates import (
     Certificate,
     EquivalenceCertificate,
     Evidence,
+    FamilyCertificate,
     Grid,
     LayerCertificate,
     RecoveryCertificate,
@@ -21,6 +22,7 @@ from exactattn.checker.models import Input, Model
 from exactattn.errors import InputError, counted
 from exactattn.keywords import keyword
 from exactattn.verification.coq import data
+from exactattn.verification.coq.families import family_source
 
 THEOREM = "certificate"
 MOST_ENTRIES = 1_000_000  # of the models multiplied out and the tokens written in full
@@ -200,6 +202,8 @@ def _require_covered(certificate: RecoveryCertificate | EquivalenceCertificate |
 
 def coq_source(certificate: Certificate, name: str) -> str:
     """The text of the file. `name` is a file name that Coq accepts, for the header."""
+    if isinstance(certificate, FamilyCertificate):
+        return family_source(certificate, name, THEOREM)
     if isinstance(certificate, LayerCertificate):
         raise InputError(
             "Coq covers plain heads at the last token, not an equivalence of exactattn.certificate/2, "

@@ -8,9 +8,9 @@ from ...layers import Layer, LayerHead, Norm, Prompt
 from ...models import Token
 from ...work import Work
 from ..arithmetic import ONE, ZERO, dot
+from ..balls import Ball, Precision, add
 from ..evaluation import SOFTMAX_ERROR_PER_TOKEN
 from ..exponential import exp_minus
-from .balls import Ball, Precision, add
 from .folding import output_row, projections
 from .rows import Row, on_token, row_of, times
 from .scoring import Score, Scorer

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ...layers import LayerHead
 from ...models import Vector
+from ..balls import EXACT_ZERO, Ball, Precision, add
 from ..matrices import fingerprint
-from .balls import EXACT_ZERO, Ball, Precision, add
 from .turns import TURN_ERROR, turns
 from .waves import Term
 

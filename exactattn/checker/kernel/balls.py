@@ -6,8 +6,8 @@ from fractions import Fraction
 from math import isqrt
 from typing import NamedTuple
 
-from ...work import Work, height
-from ..exponential import exp_minus
+from ..work import Work, height
+from .exponential import exp_minus
 
 TANH_ERROR = 5  # the exponential's 2 at a slope of at most 2, and 1 from the division
 

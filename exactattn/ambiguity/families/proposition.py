@@ -1,0 +1,119 @@
+"""What `identify` found, as a proposition in LaTeX. The formula is written from the certificate's steps."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sympy
+
+from exactattn.ambiguity.families import naming
+from exactattn.ambiguity.families.certifying import Certified
+from exactattn.ambiguity.families.design import Design
+from exactattn.ambiguity.families.ranks import Ranks
+from exactattn.checker.formulas import Family
+from exactattn.checker.wording.formulas import Notation, written
+from exactattn.display import latex
+from exactattn.errors import InputError, counted
+from exactattn.keywords import keyword
+
+_MOST_LINES = 600  # of a formula; some pages
+
+Witness = Mapping[str, Mapping[str, Any]]
+
+
+def _definition(family: Family) -> str:
+    """Formulas in running text, which LaTeX can break across lines."""
+    notation = Notation(
+        [*map(naming.latex_name, family.names)],
+        family.dim,
+        latex.number,
+        entry=r"\mathsf{{X}}_{{{},{}}}",
+        step=r"\mathsf{{s}}_{{{}}}",
+        function=r"\operatorname{{{}}}({})",
+        times=r" \cdot ",
+        reciprocal="({})^{{-1}}",
+    )
+    paragraphs, lines = [], 0
+    for length, formula in family.formulas.items():
+        definitions, results = written(formula, notation)
+        if (lines := lines + len(definitions)) > _MOST_LINES:
+            raise InputError(
+                f"the formula is too long for a page; lower {keyword('dim')} or {keyword('length')}"
+            )
+        value = results[0] if len(results) == 1 else "(" + r",\allowbreak ".join(results) + ")"
+        where = ",\n".join(f"${name} = {text}$" for name, text in definitions)
+        paragraphs.append(
+            f"On {counted(length, 'token')}, $f = {value}$" + (f", where\n{where}." if where else ".")
+        )
+    return "{\\raggedright\n" + "\\par\n".join(paragraphs) + "\\par}\n\\noindent "
+
+
+def _setting(name: str, family: Family) -> str:
+    labels = ", ".join(f"${naming.latex_name(label)}$" for label in naming.arrays(family.names))
+    signs = [
+        f"${naming.latex_name(x)} {'>' if sign > 0 else '<'} 0$"
+        for x, sign in zip(family.names, family.signs, strict=True)
+        if sign
+    ]
+    return (
+        rf"Let $f$ be the family \texttt{{{latex.text(name)}}}, with ${len(family.names)}$ real parameters "
+        f"in {', '.join([labels, *signs])}. Its tokens are the rows of $\\mathsf{{X}}$, of width "
+        f"${family.dim}$, and indices start at $0$.\\par\n"
+    )
+
+
+def _array(values: list[list[Any]]) -> str:
+    if any(isinstance(x, sympy.Expr) for row in values for x in row):
+        return naming.latex_formula(sympy.Matrix(values) if np.size(values) > 1 else values[0][0])
+    return (
+        latex.number(values[0][0]) if np.size(values) == 1 else latex.matrix(np.array(values, dtype=object))
+    )
+
+
+def _witness_lines(family: Family, witness: Witness) -> list[str]:
+    lines = []
+    for label, rows in naming.arrays(family.names).items():
+        one, other = (
+            _array([[witness[side][family.names[k]] for k in row] for row in rows]) for side in witness
+        )
+        name = naming.latex_name(label)
+        lines.append(f"{name} &= {one} & {name}' &= {name if one == other else other}")
+    return lines
+
+
+def family_latex(
+    name: str,
+    design: Design,
+    inputs: str,
+    ranks: Ranks,
+    certified: Certified | None,
+    witness: Witness | None,
+    change: naming.Change | None,
+) -> str:
+    """`inputs` says in words which the claim is about."""
+    family, lines = design.family, []
+    rank = f"On {inputs}, the Jacobian of $f$ in the parameters has rank"
+    where = "at almost every point of a region in which $f$ is analytic"
+    if witness and change:
+        lines = _witness_lines(family, witness)
+        claim = (
+            f"Then $f$ is not identifiable from {inputs}: the two parameter sets below give the same outputs "
+            f"on them, wherever both are defined. They are related by {change.latex()}."
+        )
+    elif certified:
+        claim = (
+            f"{rank} ${ranks.rank}$ {where}. There $f$ is locally identifiable: no other nearby parameters "
+            "give the same outputs. Distant ones may."
+        )
+    else:
+        claim = f"{rank} at least ${ranks.rank}$ {where}. Whether $f$ is identifiable was not decided."
+    established = "Proved in ball arithmetic at a rational point, with no certificate."
+    if certified:
+        digest = hashlib.sha256(bytes(certified.certificate)).hexdigest()[:16]
+        established = rf"Proved by a checked certificate, whose SHA-256 digest begins \texttt{{{digest}}}."
+    label = f"prop:{re.sub('[^A-Za-z0-9]+', '-', name).strip('-') or 'family'}-d{family.dim}"
+    return latex.proposition(
+        _setting(name, family) + _definition(family) + claim, [], lines, established, label
+    )

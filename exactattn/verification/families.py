@@ -1,0 +1,62 @@
+"""Tying a certificate about a family to the family that a user names."""
+
+from typing import Any
+
+import numpy as np
+
+from exactattn.ambiguity.families.api import family_function
+from exactattn.ambiguity.families.arithmetics import BALLS
+from exactattn.ambiguity.families.design import BITS, Design, balls_of
+from exactattn.ambiguity.families.reading import read_family
+from exactattn.checker import Rejected
+from exactattn.checker.claims import Claim, Identifiability
+from exactattn.checker.formulas import Family, outputs
+from exactattn.checker.kernel.families.polynomials import Polynomials
+from exactattn.checker.work import Work
+from exactattn.errors import InputError, Undecided, counted, quote
+from exactattn.keywords import keyword
+from exactattn.numbers.balls import arb_precision
+
+
+def _require_same_values(ours: Family, theirs: Family, length: int) -> None:
+    """On a few random members and inputs."""
+    rng, design = np.random.default_rng(0), Design(ours)
+    for x in design.inputs(length, rng, 8):
+        theta = design.random_parameters(rng)
+        with arb_precision(BITS):
+            sides = [
+                outputs(f.formulas[length], BALLS, balls_of(theta), balls_of(x))
+                for f in (ours, theirs)
+                if theta
+            ]
+            if sides and (
+                len(sides[0]) != len(sides[1]) or not all(y.overlaps(z) for y, z in zip(*sides, strict=True))
+            ):
+                raise Rejected(f"its formula for {counted(length, 'token')} is not that of the family named")
+
+
+def _is_one_function(ours: Family, theirs: Family, length: int) -> bool:
+    algebra = Polynomials(Work(0))
+    theta, x = algebra.unknowns("parameter", len(ours.names)), algebra.unknowns("input", length * ours.dim)
+    try:
+        one, other = (outputs(family.formulas[length], algebra, theta, x) for family in (ours, theirs))
+        return len(one) == len(other) and all(map(algebra.vanishes, map(algebra.less, one, other)))
+    except Rejected:  # too long to multiply out
+        return False
+
+
+def confirm_family(claim: Claim, family: Any) -> str:
+    """Raises Rejected if the certificate's formulas are another family's, and Undecided if they may be."""
+    if not isinstance(claim, Identifiability):
+        raise InputError(f"{keyword('family')} applies to a certificate of `identify`; leave it out")
+    (name, function), theirs = family_function(family), claim.evidence.family
+    ours = read_family(function, theirs.dim, theirs.formulas).family
+    if (list(ours.names), list(ours.signs)) != (list(theirs.names), list(theirs.signs)):
+        raise Rejected("its parameters, or their signs, are not those of the family named")
+    rewritten = [length for length, formula in ours.formulas.items() if formula != theirs.formulas[length]]
+    for length in rewritten:
+        _require_same_values(ours, theirs, length)
+    if not all(_is_one_function(ours, theirs, length) for length in rewritten):
+        raise Undecided("the formulas are neither proved to be those of the family named, nor to differ")
+    where = ", wherever both are defined" * bool(rewritten)
+    return f"Its formulas are those of the family {quote(name)}{where}."

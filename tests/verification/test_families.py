@@ -1,0 +1,71 @@
+"""A certificate about a family: tied to the user's own, and proved in Coq."""
+
+import pytest
+import sympy
+
+import exactattn as ea
+from exactattn.families import FAMILIES, mix, scores_of, softmax
+from exactattn.verification.coq.proving import prove_source, source_of
+from tests.checker.families import FORGERIES, certificate, encoded, forged
+
+a, b = sympy.symbols("a b")
+
+
+def test_check_shows_the_formula_and_ties_it_to_a_family():
+    data = encoded(certificate("one-head"))
+    assert "exp(" in repr(ea.check(data)) and ea.check(data, family="one-head")
+    assert "wherever" in repr(
+        ea.check(data, family=lambda X: mix(X, softmax(scores_of(X) + sympy.ones(X.rows, 1))))
+    )
+    assert "parameters" in repr(ea.check(data, family="temperature"))
+    assert ea.check(data, family="sigmoid").status == "rejected"
+    with pytest.raises(ea.InputError, match="family"):
+        ea.check(data, against={"W": [[1]], "v": [1]})
+    with pytest.raises(ea.InputError, match="identify"):
+        ea.check(ea.certify(dim=1).certificate, family="one-head")
+
+
+def test_a_difference_too_fine_to_see_is_not_confirmed():
+    data = ea.identify(lambda X: a * X[0], 1, length=1).certificate
+    with pytest.raises(ea.Undecided):
+        ea.check(data, family=lambda X: a * X[0] + X[0] ** 2 / 10**200)
+
+
+def test_coq_refuses_by_name_what_it_lacks():
+    with pytest.raises(ea.InputError, match="erf"):
+        ea.check(ea.identify(lambda X: sympy.erf(a * X[0]), 1, length=1).certificate, coq=True)
+
+
+@pytest.mark.coq
+@pytest.mark.parametrize("name", ["stacked", "factors", "rotary", "relu-transformer"])
+def test_coq_proves_a_built_in(name):
+    assert ea.check(ea.identify(FAMILIES[name], 2, length=2).certificate, coq=True).coq == "proved"
+
+
+@pytest.mark.coq
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        (lambda x: sympy.exp(a) * b * x, {"length": 1}),
+        (
+            lambda x: abs(a * x) + sympy.sin(b * x) / sympy.sqrt(32) + sympy.cos(b) * sympy.log(b**2),
+            {"length": 1},
+        ),
+        (lambda x: sympy.exp(a * x + b * x**2), {"queries": [[[1]]]}),
+    ],
+)
+def test_coq_proves_a_family_of_ones_own(formula, options):
+    assert ea.check(ea.identify(lambda X: formula(X[0]), 1, **options).certificate, coq=True).coq == "proved"
+
+
+@pytest.mark.coq
+@pytest.mark.parametrize(("name", "edit"), FORGERIES)
+def test_coq_alone_refuses_a_false_claim(name, edit):
+    with pytest.raises(ea.Undecided, match="Coq did not prove"):
+        prove_source(source_of(forged(name, edit), None))
+
+
+@pytest.mark.coq
+@pytest.mark.parametrize("name", ["temperature", "one-head"])
+def test_coq_alone_proves_what_the_forgeries_were_made_from(name):
+    assert "Coq proves" in prove_source(source_of(encoded(certificate(name)), None))
