@@ -111,8 +111,8 @@ def family_latex(
         claim = f"{rank} at least ${ranks.rank}$ {where}. Whether $f$ is identifiable was not decided."
     established = "Proved in ball arithmetic at a rational point, with no certificate."
     if certified:
-        digest = hashlib.sha256(bytes(certified.certificate)).hexdigest()[:16]
-        established = rf"Proved by a checked certificate, whose SHA-256 digest begins \texttt{{{digest}}}."
+        digest = hashlib.sha256(bytes(certified.certificate)).hexdigest()[:12]
+        established = rf"Proved by the certificate whose SHA-256 begins \texttt{{{digest}}}."
     label = f"prop:{re.sub('[^A-Za-z0-9]+', '-', name).strip('-') or 'family'}-d{family.dim}"
     return latex.proposition(
         _setting(name, family) + _definition(family) + claim, [], lines, established, label
