@@ -32,7 +32,7 @@ class Work:
             raise Unreadable("checking would take more work than a file of this size is allowed")
 
 
-def height(x: Fraction) -> int:
+def height(x: Fraction | int) -> int:
     """The length of a fraction in bits, by which operations on it are priced."""
     top, bottom = x.as_integer_ratio()
     return top.bit_length() + bottom.bit_length()

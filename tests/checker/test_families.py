@@ -1,16 +1,21 @@
 """Certificates about families, and the two arithmetics behind them."""
 
 from fractions import Fraction
+from functools import reduce
 
 import pytest
+import sympy
 from flint import arb, ctx, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
 from exactattn import checker
+from exactattn.ambiguity.families.reading import read_family
 from exactattn.checker.formulas import FUNCTIONS
 from exactattn.checker.kernel.balls import Ball
+from exactattn.checker.kernel.families.polynomials import Polynomials
 from exactattn.checker.kernel.families.reals import Reals
+from exactattn.checker.wording.formulas import Notation, written
 from exactattn.checker.work import Work
 from tests.checker.families import FORGERIES, certificate, encoded, forged
 from tests.checker.helpers import SAMPLES
@@ -144,3 +149,36 @@ def test_a_ball_holds_what_arb_finds_at_its_ends_and_middle(function, middle, ra
         else:
             assert abs(truth * 2**96 - y.middle) <= arb(y.radius) + 1e-30
             assert radius > 1 or function == "erf" or y.radius < 2**40
+
+
+def test_a_rounded_value_is_marked():
+    data = certificate("one-head")
+    assert "point: ~" in "\n".join(checker.report(encoded(data)))
+
+
+def test_keys_that_python_would_hash_alike_are_kept_apart():
+    algebra = Polynomials(Work(0))
+    [x] = algebra.unknowns("input", 1)
+    multiples = (algebra.multiply(x, algebra.number(Fraction(k * (2**61 - 1)))) for k in range(1, 50))
+    assert len({hash(monomial) for p in multiples for monomial in algebra.apply("exp", p)}) == 49
+
+
+def test_comparing_polynomials_is_paid_for():
+    algebra = Polynomials(work := Work(0))
+    p = reduce(algebra.add, algebra.unknowns("input", 100))
+    before = work.left
+    assert algebra.less(p, dict(p)) == {} and before - work.left > 100
+
+
+def test_the_printed_formula_is_the_function_of_the_steps():
+    a, b, x = sympy.symbols("a b x")
+    formula = (
+        sympy.Max(a * x - b, 0) / sympy.sqrt(2) - (a - x) ** 2 * sympy.exp(-(b - 2 * x) / 3) - x / (a - b)
+    )
+    family = read_family(lambda X: formula.xreplace({x: X[0]}), 1, [1]).family
+    definitions, [text] = written(family.formulas[1], Notation("ab", 1, str, entry="x", step="s{}"))
+    found = sympy.sympify(text)
+    for name, definition in reversed(definitions):
+        found = found.subs(name, sympy.sympify(definition))
+    point = {a: 1.5, b: -0.25, x: 0.75}
+    assert float(found.subs(point)) == pytest.approx(float(formula.subs(point)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_FLOOR
+from fractions import Fraction
 
 from ..certificates import FamilyCertificate, Rank
 from ..claims import Identifiability
@@ -13,10 +14,14 @@ from .formulas import Notation, written
 _SHOWN_NAMES, _SHOWN_LINES = 24, 200
 
 
+def _marked(x: Fraction) -> str:
+    return "~" * (height(x) >= EXACT_BITS) + number(x)
+
+
 def _notation(family: Family) -> Notation:
-    """A name that could pass for part of a formula is quoted, and a rounded number is marked."""
+    """A name that could pass for part of a formula is quoted."""
     names = [name if name.isascii() and name.isidentifier() else ascii(name) for name in family.names]
-    return Notation(names, family.dim, lambda x: "~" * (height(x) >= EXACT_BITS) + number(x))
+    return Notation(names, family.dim, _marked)
 
 
 def _some(texts: Sequence[str]) -> str:
@@ -41,9 +46,9 @@ def family_description(claim: Identifiability) -> list[str]:
     for length, formula in family.formulas.items():
         lines += _lines(f"on {counted(length, 'token')}:", formula, notation)
     for twins in evidence.twins[:1]:
-        lines += [f"left: {_some([*map(number, twins.left)])}", *_lines("right:", twins.right, notation)]
+        lines += [f"left: {_some([*map(_marked, twins.left)])}", *_lines("right:", twins.right, notation)]
     if evidence.rank:
-        lines.append(f"point: {_some([*map(number, evidence.rank.point)])}")
+        lines.append(f"point: {_some([*map(_marked, evidence.rank.point)])}")
     if evidence.symmetries and evidence.symmetries.invariants:
         lines += _lines("invariants:", evidence.symmetries.invariants, notation)
     return lines

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ..formulas import Formula
+from ..formulas import Formula, Step
 
 _LONGEST = 100  # characters; a longer part gets a name too, so that no line runs on
 _SUM, _PRODUCT, _ATOM = range(3)  # how tightly a text binds
@@ -22,7 +22,24 @@ class Notation:
     step: str = "#{}"
     function: str = "{}({})"
     times: str = "*"
+    root: str = "sqrt({})"
     reciprocal: str = "({})^-1"
+
+
+def _added(one: str, other: str) -> str:
+    return f"{one} - {other[1:]}" if other.startswith("-") else f"{one} + {other}"
+
+
+def _square_of(formula: Formula, index: int) -> Fraction | None:
+    """q, if this step is exp(log(q)/2) for a positive number q."""
+    steps = formula.steps
+    if steps[index].operation != "exp" or (inner := steps[steps[index].operands[0]]).operation != "product":
+        return None
+    half, log = (steps[k] for k in inner.operands)
+    if half != Step("number", detail=Fraction(1, 2)) or log.operation != "log":
+        return None
+    square = steps[log.operands[0]]
+    return square.detail if square.operation == "number" and square.detail > 0 else None
 
 
 def written(formula: Formula, notation: Notation) -> tuple[list[tuple[str, str]], list[str]]:
@@ -44,7 +61,11 @@ def written(formula: Formula, notation: Notation) -> tuple[list[tuple[str, str]]
             text = "-" * (detail < 0) + notation.number(abs(detail))
             binding = _ATOM if detail >= 0 and detail.denominator == 1 else _SUM
         elif operation == "sum":
-            text, binding = " + ".join(texts[k][0] for k in operands), _SUM
+            text, binding = _added(*(texts[k][0] for k in operands)), _SUM
+        elif operation == "product" and formula.steps[operands[0]] == Step("number", detail=-1):
+            text, binding = f"-{factor(operands[1])}", _SUM
+        elif (square := _square_of(formula, index)) is not None:
+            text, binding = notation.root.format(notation.number(square)), _ATOM
         elif operation == "product":
             text, binding = notation.times.join(map(factor, operands)), _PRODUCT
         elif operation == "reciprocal":

@@ -7,29 +7,39 @@ so a difference that vanishes proves two functions equal there. One that does no
 from collections import defaultdict
 from collections.abc import Hashable
 from fractions import Fraction
+from functools import cached_property
 
 from ...failures.families import Undefined
 from ...work import Work, height
 
-Monomial = frozenset[tuple[int, Fraction | int]]  # atoms and their non-zero powers; only exp has fractions
+Atom = str  # they sort in the order in which they were made
+Monomial = frozenset[tuple[Atom, Fraction | int]]  # atoms and their non-zero powers; only exp has fractions
 Polynomial = dict[Monomial, Fraction]  # with no zero coefficient
 
 UNIT: Monomial = frozenset()
 ONE: Polynomial = {UNIT: Fraction(1)}
+_SMALL = 2**30
 _TRIED_DIVISORS = 1_000  # in splitting a logarithm; what is left need not be prime
 
 
-def _merged(one: Monomial, other: Monomial) -> Monomial:
-    if not (one and other):
-        return one or other
-    powers = dict(one)
-    for atom, power in other:
-        powers[atom] = powers.get(atom, 0) + power
-    return frozenset(item for item in powers.items() if item[1])
+class _Salted(Fraction):
+    """A number in a key. Python's own hash is the number modulo a known prime, so a file could make
+    thousands of keys collide. That of text is salted, which is also why atoms are named by text."""
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(f"{self.numerator:x}/{self.denominator:x}")
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return self._hash
+
+
+def _keyed(x: Fraction | int) -> Fraction | int:
+    return int(x) if x.denominator == 1 and abs(x.numerator) < _SMALL else _Salted(x)
 
 
 def _inverted(monomial: Monomial) -> Monomial:
-    return frozenset((atom, -power) for atom, power in monomial)
+    return frozenset((atom, _keyed(-power)) for atom, power in monomial)
 
 
 class Polynomials:
@@ -37,11 +47,11 @@ class Polynomials:
 
     def __init__(self, work: Work) -> None:
         self._work = work
-        self._atoms: dict[Hashable, int] = {}
+        self._atoms: dict[Hashable, Atom] = {}
         # What each atom of these kinds is the function of.
-        self._exponentials: dict[int, Monomial] = {}
+        self._exponentials: dict[Atom, Monomial] = {}
         self._logarithms: dict[Monomial, Polynomial] = {}
-        self._reciprocals: dict[int, Polynomial] = {}
+        self._reciprocals: dict[Atom, Polynomial] = {}
 
     def unknowns(self, name: str, count: int) -> list[Polynomial]:
         return [self._named((name, index), {}) for index in range(count)]
@@ -64,11 +74,11 @@ class Polynomials:
         total: Polynomial = {}
         for m, x in p.items():
             for n, y in q.items():
-                self._include(total, _merged(m, n), x * y)
+                self._include(total, self._merged(m, n), x * y)
         return total
 
     def apply(self, function: str, p: Polynomial) -> Polynomial:
-        self._work.spend(32 * (len(p) + sum(map(len, p))))
+        self._read(p)
         match function:
             case "reciprocal":
                 return self._reciprocal(p)
@@ -88,6 +98,7 @@ class Polynomials:
         return not p
 
     def less(self, p: Polynomial, q: Polynomial) -> Polynomial:
+        self._read(p)
         return {} if p == q else self.add(p, self.multiply(q, self.number(Fraction(-1))))
 
     def _include(self, total: Polynomial, monomial: Monomial, x: Fraction) -> None:
@@ -97,11 +108,31 @@ class Polynomials:
         if x:
             total[monomial] = x
 
-    def _atom(self, *key: Hashable) -> int:
-        return self._atoms.setdefault(key, len(self._atoms))
+    def _merged(self, one: Monomial, other: Monomial) -> Monomial:
+        if not (one and other):
+            return one or other
+        powers = dict(one)
+        for atom, power in other:
+            if atom in powers:
+                self._work.spend(32, height(power), height(powers[atom]))
+                power = _keyed(power + powers[atom])
+            powers[atom] = power
+        return frozenset(item for item in powers.items() if item[1])
+
+    def _atom(self, *key: Hashable) -> Atom:
+        return self._atoms.setdefault(key, f"{len(self._atoms):010}")
+
+    def _atom_of(self, name: Hashable, argument: Polynomial) -> Atom:
+        return self._atom(name, frozenset((monomial, _keyed(x)) for monomial, x in argument.items()))
+
+    def _read(self, p: Polynomial) -> None:
+        """Pay for looking at all of it."""
+        numbers = [*p.values(), *(power for monomial in p for _, power in monomial)]
+        bits = sum(map(height, numbers))
+        self._work.spend(8 + 16 * len(numbers) + bits // 256)
 
     def _named(self, name: Hashable, argument: Polynomial) -> Polynomial:
-        return {frozenset([(self._atom(name, frozenset(argument.items())), 1)]): Fraction(1)}
+        return {frozenset([(self._atom_of(name, argument), 1)]): Fraction(1)}
 
     def _power(self, p: Polynomial, power: int) -> Polynomial:
         self._work.spend(64 * abs(power))
@@ -115,7 +146,7 @@ class Polynomials:
         if not p:
             raise Undefined(function)
         atoms = sorted({atom for monomial in p for atom, _ in monomial})
-        self._work.spend(len(p) * len(atoms))
+        self._work.spend(len(p) * len(atoms), max((height(x) for m in p for _, x in m), default=0))
         # The largest in an order that multiplying by a monomial does not disturb.
         rows = {monomial: dict(monomial) for monomial in p}
         lead = max(p, key=lambda monomial: [rows[monomial].get(atom, 0) for atom in atoms])
@@ -126,7 +157,7 @@ class Polynomials:
         if len(p) == 1:
             return {_inverted(monomial): 1 / x for monomial, x in p.items()}
         c, outside, rest = self._split(p, "a reciprocal")
-        atom = self._atom("reciprocal", frozenset(rest.items()))
+        atom = self._atom_of("reciprocal", rest)
         self._reciprocals[atom] = rest
         return {_inverted(outside) | {(atom, 1)}: 1 / c}
 
@@ -139,7 +170,7 @@ class Polynomials:
                 result = self.multiply(result, self._power(self._logarithms[monomial], whole))
             if c:
                 self._exponentials[atom := self._atom("exp", monomial)] = monomial
-                powers[atom] = c.numerator if c.denominator == 1 else c
+                powers[atom] = _keyed(c)
         return self.multiply(result, {frozenset(powers.items()): Fraction(1)})
 
     def _log_atom(self, p: Polynomial, times: int) -> Polynomial:
@@ -175,7 +206,7 @@ class Polynomials:
         c, outside, rest = self._split(p, "abs")
         return self.multiply({outside: abs(c)}, ONE if rest == ONE else self._named("abs", rest))
 
-    def _cleared(self, p: Polynomial, atom: int) -> Polynomial:
+    def _cleared(self, p: Polynomial, atom: Atom) -> Polynomial:
         """p times the least power of a denominator that removes this reciprocal."""
         self._work.spend(8 + 8 * len(p) + sum(map(len, p)))
         by_power: dict[int, Polynomial] = defaultdict(dict)
