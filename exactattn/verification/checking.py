@@ -12,7 +12,7 @@ from exactattn.checker.wording import description, statements
 from exactattn.display.blocks import Block, Listing
 from exactattn.display.parameters import kind_of, model_blocks
 from exactattn.display.report import Report, Shown
-from exactattn.errors import InputError, quote
+from exactattn.errors import InputError, Undecided, quote
 from exactattn.files import PathLike, check_destination, read_file
 from exactattn.formats.certificates import Certificate
 from exactattn.formats.model_data import model_for_json
@@ -22,6 +22,11 @@ from exactattn.progress import Progress
 from exactattn.recovery.options import Answers, Number, Options
 from exactattn.verification.conversion import model_of
 from exactattn.verification.coq import proving
+
+_FIRST_WITNESS = "that the first two members differ, and give the same outputs,"
+_BEYOND_WITNESS = (
+    "All else above, such as further pairs, the rank and what is determined, rests on the checker."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,6 +132,11 @@ def check(
     formula = tuple(description(claim)) if isinstance(claim, Identifiability) else ()
     if source is None:
         return Check(True, (*sentences, *replayed), models, formula=formula)
-    in_coq = proving.prove_source(source, keep, progress)
-    outside_coq = [f"Not in Coq: {sentence}" for sentence in replayed]
+    has_twins = isinstance(claim, Identifiability) and bool(claim.evidence.twins)
+    try:
+        in_coq = proving.prove_source(source, keep, progress, _FIRST_WITNESS if has_twins else "this claim")
+    except Undecided as error:
+        limit = " Its lemmas cover no witness that changes the argument of a root, a logarithm or a sine."
+        raise Undecided(f"the checker accepts the certificate, but {error}{limit * has_twins}") from None
+    outside_coq = [f"Not in Coq: {sentence}" for sentence in [_BEYOND_WITNESS] * has_twins + replayed]
     return Check(True, (*sentences, in_coq, *outside_coq), models, "proved", formula)

@@ -1,5 +1,6 @@
 """Tying a certificate about a family to the family that a user names."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from exactattn.ambiguity.families.arithmetics import BALLS
 from exactattn.ambiguity.families.design import BITS, Design, balls_of
 from exactattn.ambiguity.families.reading import read_family
 from exactattn.checker import Rejected
+from exactattn.checker.certificates import FamilyCertificate
 from exactattn.checker.claims import Claim, Identifiability
 from exactattn.checker.formulas import Family, outputs
+from exactattn.checker.kernel.families import check_family
 from exactattn.checker.kernel.families.polynomials import Polynomials
 from exactattn.checker.work import Work
 from exactattn.errors import InputError, Undecided, counted, quote
@@ -45,6 +48,15 @@ def _is_one_function(ours: Family, theirs: Family, length: int) -> bool:
         return False
 
 
+def _holds_the_members(ours: Family, evidence: FamilyCertificate) -> bool:
+    """One function may be written with two domains, and the claim's members must lie in ours."""
+    try:
+        check_family(replace(evidence, family=ours), Work(0))
+    except Rejected:
+        return False
+    return True
+
+
 def confirm_family(claim: Claim, family: Any) -> str:
     """Raises Rejected if the certificate's formulas are another family's, and Undecided if they may be."""
     if not isinstance(claim, Identifiability):
@@ -58,5 +70,9 @@ def confirm_family(claim: Claim, family: Any) -> str:
         _require_same_values(ours, theirs, length)
     if not all(_is_one_function(ours, theirs, length) for length in rewritten):
         raise Undecided("the formulas are neither proved to be those of the family named, nor to differ")
+    if rewritten and not _holds_the_members(ours, claim.evidence):
+        raise Undecided(
+            "the formulas agree where both are defined, but the claim is not shown of the family named"
+        )
     where = ", wherever both are defined" * bool(rewritten)
-    return f"Its formulas are those of the family {quote(name)}{where}."
+    return f"The formulas were compared, and are those of the family {quote(name)}{where}."

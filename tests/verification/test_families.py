@@ -69,3 +69,19 @@ def test_coq_alone_refuses_a_false_claim(name, edit):
 @pytest.mark.parametrize("name", ["temperature", "one-head"])
 def test_coq_alone_proves_what_the_forgeries_were_made_from(name):
     assert "Coq proves" in prove_source(source_of(encoded(certificate(name)), None))
+
+
+def test_a_witness_outside_the_familys_domain_is_not_confirmed():
+    data = ea.identify(lambda X: a * b * X[0], 1, length=1, of={"a": -1, "b": 1}).certificate
+    with pytest.raises(ea.Undecided, match="not shown of the family"):
+        ea.check(data, family=lambda X: b * X[0] * a ** (X[0] + 1) / a ** X[0])
+
+
+@pytest.mark.coq
+def test_coq_is_credited_with_the_first_witness_alone():
+    def family(X):  # the weights add up to 1, so the two biases trade off
+        weights = softmax(scores_of(X))
+        return sum(weights[i] * (X[i, 0] + a) for i in range(X.rows)) + b
+
+    said = ea.check(ea.identify(family, 2, length=2).certificate, coq=True).statements
+    assert "Coq proves that the first two members" in said[-2] and said[-1].startswith("Not in Coq: All else")

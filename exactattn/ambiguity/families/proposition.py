@@ -15,7 +15,7 @@ from exactattn.ambiguity.families.ranks import Ranks
 from exactattn.checker.formulas import Family
 from exactattn.checker.wording.formulas import Notation, written
 from exactattn.display import latex
-from exactattn.errors import InputError, counted
+from exactattn.errors import InputError, counted, listed
 from exactattn.keywords import keyword
 
 _MOST_LINES = 600  # of a formula; some pages
@@ -32,6 +32,7 @@ def _definition(family: Family) -> str:
         entry=r"\mathsf{{X}}_{{{},{}}}",
         step=r"\mathsf{{s}}_{{{}}}",
         function=r"\operatorname{{{}}}({})",
+        root=r"\sqrt{{{}}}",
         times=r" \cdot ",
         reciprocal="({})^{{-1}}",
     )
@@ -83,6 +84,17 @@ def _witness_lines(family: Family, witness: Witness) -> list[str]:
     return lines
 
 
+def _determined(family: Family, certified: Certified, rank: int) -> str:
+    """Nothing, unless the symmetries account for all that the rank lacks."""
+    if certified.claim.evidence.symmetries is None:
+        return ""
+    symbols = [sympy.Symbol(family.names[k]) for k in sorted(certified.claim.determined)]
+    kept = [f"${naming.latex_formula(x)}$" for x in (*symbols, *certified.invariants)]
+    determined = f", and the outputs determine {listed(kept)}" if kept else ""
+    near = f"Near the certificate's member, the Jacobian of $f$ in the parameters has rank ${rank}$"
+    return f"{{\\raggedright {near}{determined}.\\par}}\n\\noindent "
+
+
 def family_latex(
     name: str,
     design: Design,
@@ -95,13 +107,14 @@ def family_latex(
     """`inputs` says in words which the claim is about."""
     family, lines = design.family, []
     rank = f"On {inputs}, the Jacobian of $f$ in the parameters has rank"
-    where = "at almost every point of a region in which $f$ is analytic"
-    if witness and change:
+    where = "almost everywhere in the region around the member in which $f$ is analytic"
+    if witness and change and certified:
         lines = _witness_lines(family, witness)
         claim = (
-            f"Then $f$ is not identifiable from {inputs}: the two parameter sets below give the same outputs "
-            f"on them, wherever both are defined. They are related by {change.latex()}."
+            f"The family is not identifiable from {inputs}: the two parameter sets below give the same "
+            f"outputs on them, wherever both are defined. They are related by {change.latex()}."
         )
+        claim = _determined(family, certified, ranks.rank) + claim
     elif certified:
         claim = (
             f"{rank} ${ranks.rank}$ {where}. There $f$ is locally identifiable: no other nearby parameters "

@@ -107,7 +107,7 @@ class Translator:
         return self._step("number", detail=Fraction(value))
 
     def _times(self, factor: Fraction | int, x: int) -> int:
-        return self._step("product", self._number(factor), x)
+        return x if factor == 1 else self._step("product", self._number(factor), x)
 
     def _place(self, x: Any) -> int:
         if x not in self._places:
@@ -144,9 +144,11 @@ class Translator:
 
     def _extreme(self, sign: int, a: int, b: int) -> int:
         """(a + b ± |a − b|)/2."""
-        distance = self._step("abs", self._step("sum", a, self._times(-1, b)))
+        total, difference = b, b  # as for a ReLU, whose 0 sympy puts first
+        if a != self._steps.get(Step("number", detail=0)):
+            total, difference = self._step("sum", a, b), self._step("sum", a, self._times(-1, b))
         return self._times(
-            Fraction(1, 2), self._step("sum", self._step("sum", a, b), self._times(sign, distance))
+            Fraction(1, 2), self._step("sum", total, self._times(sign, self._step("abs", difference)))
         )
 
     def _function(self, name: str, x: int) -> int:

@@ -50,7 +50,9 @@ def assumptions(printed: str) -> list[str]:
     return [line.split()[0] for line in lines if line[:1].strip()]
 
 
-def prove_source(source: str, keep: PathLike | None = None, progress: Progress | None = None) -> str:
+def prove_source(
+    source: str, keep: PathLike | None = None, progress: Progress | None = None, claim: str = "this claim"
+) -> str:
     """A sentence on what Coq proved. Raises Undecided if it did not."""
     if keep is not None:  # first, since it can be taken to a machine that has Coq
         write_file(keep, source)
@@ -70,6 +72,6 @@ def prove_source(source: str, keep: PathLike | None = None, progress: Progress |
         raise Undecided(f"Coq's theorem rests on {others[0]}, which is not an allowed axiom")
     machine = ", and Coq's machine integers" if integers else ""
     return (
-        f"Coq proves this claim as the theorem `{THEOREM}`, over the real numbers. It assumes only the "
+        f"Coq proves {claim} as the theorem `{THEOREM}`, over the real numbers. It assumes only the "
         f"standard axioms of the reals{machine}."
     )

@@ -57,7 +57,23 @@ Ltac unfold_steps :=
 
 Ltac algebra := unfold_steps; first [field; repeat split; lra | lra].
 
-Ltac outputs_agree := repeat (apply Forall_cons; [algebra|]); apply Forall_nil.
+Lemma exp_above {a y} : y = exp a -> 0 < y.
+Proof. intros ->. apply exp_pos. Qed.
+
+Lemma opposite_exp {a b y z} : y = exp a -> z = exp b -> b = - a -> z = / y.
+Proof. intros -> -> ->. apply exp_Ropp. Qed.
+
+(** For an agreement that rests on softmax weights adding up to 1. *)
+Ltac cancelling :=
+  unfold_steps;
+  repeat match goal with
+  | Y : ?y = exp _, Z : ?z = exp _ |- _ => pose proof (opposite_exp Y Z ltac:(field)); clear Z
+  end;
+  repeat match goal with Y : _ = exp _ |- _ => apply exp_above in Y end;
+  repeat match goal with Y : ?y = / _ |- _ => subst y end;
+  field; repeat split; nra.
+
+Ltac outputs_agree := repeat (apply Forall_cons; [first [algebra | cancelling]|]); apply Forall_nil.
 
 Ltac signs_hold := repeat (apply Forall2_cons; [first [now left | right; lra]|]); apply Forall2_nil.
 
