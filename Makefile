@@ -31,12 +31,12 @@ test: $(VENV)/has-test
 test-all: $(VENV)/has-all $(VENV)/has-torch
 	$(BIN)/python -m pytest -q -n 2 -m "coq or torch or hub or cvc5 or notebooks or browser or docs or latex or slow"
 
-# The same tests as `test`, on the lowest versions that pyproject.toml allows.
+# Two cases of each test of `test`, on the lowest versions that pyproject.toml allows. The checker uses no library.
 test-lowest: | $(BIN)/python
 	$(BIN)/python -m pip install -q uv
 	$(BIN)/python -m uv venv -q --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/python -m uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e ".[test]"
-	$(VENV)/lowest/bin/python -m pytest -q -n 2
+	$(VENV)/lowest/bin/python -m pytest -q -n 2 --few-cases --ignore tests/checker
 
 lint: $(VENV)/has-all
 	$(BIN)/ruff check .

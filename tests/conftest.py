@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import groupby
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +17,17 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--few-cases", action="store_true", help="run the first and last case of each test")
+
+
+def pytest_collection_modifyitems(config, items):
+    """For a second run on other versions of the libraries, whose faults do not depend on the case."""
+    if config.getoption("--few-cases"):
+        tests = [list(cases) for _, cases in groupby(items, lambda item: item.nodeid.partition("[")[0])]
+        items[:] = [case for cases in tests for case in dict.fromkeys([cases[0], cases[-1]])]
 
 
 @pytest.fixture

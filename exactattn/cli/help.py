@@ -30,7 +30,7 @@ PAGES = {
         ["recover examples/head.json --answers float32 -o model.json", "recover --dim 16 --rank 2"],
     ),
     "check": Page(
-        {"Further checks": "coq against", "How to ask the target of --against": _TARGET},
+        {"Further checks": "coq against family", "How to ask the target of --against": _TARGET},
         ["check certificate.json", "check certificate.json --against examples/head.json"],
     ),
     "witness": Page(
@@ -42,7 +42,7 @@ PAGES = {
         ["witness --dim 2 --heads 2", "witness --of examples/uniform.json --length 2 --twin-heads 2"],
     ),
     "identify": Page(
-        {"Which queries": "dim length", "What to write": "latex"},
+        {"Which queries": "dim length", "Which member": "of", "What to write": "out latex"},
         ["identify temperature --dim 2", "identify one-head --dim 2 --length 1"],
     ),
     "equiv": Page(

@@ -18,6 +18,7 @@ from exactattn.families import FAMILIES, mix, scores_of, softmax
 a, b, c, x, u = sympy.symbols("a b c x u")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_built_in_is_decided_with_a_certificate(name):
     result = ea.identify(name, 2, length=2 + (name == "position-bias"))

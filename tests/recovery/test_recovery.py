@@ -79,6 +79,7 @@ def test_the_exact_oracle_encloses_the_definition(seed, length, size):
     assert abs(truth - to_fraction(ball.mid)) <= to_fraction(ball.rad) + Fraction(1, 2**350)
 
 
+@pytest.mark.slow
 def test_a_hundred_full_rank_models_take_72_queries_each():
     rng = np.random.default_rng(0)
     for _ in range(100):
