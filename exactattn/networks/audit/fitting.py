@@ -7,7 +7,6 @@ from fractions import Fraction
 from functools import partial, reduce
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from exactattn.equivalence.causes import Cause
 from exactattn.models.attention import Attending, softmax
@@ -87,6 +86,8 @@ def windows(layer: Layer, gap: Gap) -> Iterator[Candidate]:
 
 def _best_factor(misses: Callable[[float], Floats]) -> tuple[float, float]:
     """The least sum of squared misses, and the factor that gives it, from the best of a few starts."""
+    from scipy.optimize import least_squares  # slow to import, and only a failed audit needs it
+
     least, start = min((float(np.square(misses(start)).sum()), float(start)) for start in _STARTS)
     if not math.isfinite(least):
         return least, start
