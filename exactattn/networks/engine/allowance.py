@@ -158,3 +158,7 @@ class WidenedGauge(Gauge):
     def allowance(self, trial: Trial) -> Floats:
         largest = abs(self.expected(trial)).max()
         return np.full(self.layer.outputs, max(self.floor * largest, np.finfo(float).tiny))
+
+    def _shaken(self, X: Floats, places: Array) -> Floats:
+        """Nothing: the code gets its angles in float64, so no rounding of theirs is to be forgiven."""
+        return np.zeros((len(places), self.layer.outputs))
