@@ -14,6 +14,7 @@ import exactattn as ea
 from exactattn import checker
 from exactattn.checker.failures.families import SameMember
 from exactattn.families import FAMILIES, mix, scores_of, softmax
+from tests.ambiguity.formulas import sums_and_products
 
 a, b, c, x, u = sympy.symbols("a b c x u")
 
@@ -88,14 +89,7 @@ def test_large_queries_leave_a_temperature_decided():
 def test_a_planted_symmetry_is_never_locally_identifiable():
     leaves = st.sampled_from([u * x, u + x, c * x, c + u, x * x])
     unary = st.sampled_from([sympy.tanh, sympy.sin, exp, lambda t: Max(t, 0), lambda t: log(2 + t**2)])
-    terms = st.recursive(
-        leaves,
-        lambda inner: (
-            st.builds(lambda f, t: f(t), unary, inner)
-            | st.builds(lambda f, s, t: f(s, t), st.sampled_from([sympy.Add, sympy.Mul]), inner, inner)
-        ),
-        max_leaves=3,
-    )
+    terms = sums_and_products(leaves, unary, max_leaves=3)
     planted = st.sampled_from(
         [a + 2 * b, a * b, a / b, exp(a) * b, exp(a) + b, a**2 + b**2, a**3 + sympy.sin(b)]
     )

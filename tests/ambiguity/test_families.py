@@ -17,6 +17,7 @@ from exactattn.ambiguity.families.reading import read_family
 from exactattn.ambiguity.families.symmetries import proved_twins
 from exactattn.ambiguity.families.translation import FUNCTIONS
 from exactattn.checker.formulas import evaluate, gradient
+from tests.ambiguity.formulas import sums_and_products
 
 a, b, c = sympy.symbols("a b c")
 
@@ -156,14 +157,7 @@ def test_the_prover_never_proves_what_numbers_refute():
     x, proved = Symbol("x"), []
     leaves = st.sampled_from([a * x, b * x, a, b, a + b, a * b, x, x * x + 1])
     unary = st.sampled_from([exp, sympy.tanh, lambda t: 1 / t, lambda t: sqrt(t**2 + 1), lambda t: log(t**2)])
-    terms = st.recursive(
-        leaves,
-        lambda inner: (
-            st.builds(lambda f, t: f(t), unary, inner)
-            | st.builds(lambda f, s, t: f(s, t), st.sampled_from([sympy.Add, sympy.Mul]), inner, inner)
-        ),
-        max_leaves=4,
-    )
+    terms = sums_and_products(leaves, unary, max_leaves=4)
 
     @given(terms, terms)
     def check(top, bottom):
@@ -349,14 +343,7 @@ def test_ranks_are_those_of_plain_numerical_differences():
     x, verdicts = Symbol("x"), set()
     leaves = st.sampled_from([a * x, b * x, c * x, a + x, b * c, a + 2 * b, x * x, 0.3 * (b + c) * x])
     unary = st.sampled_from([sympy.tanh, sympy.sin, lambda t: 1 / (1 + exp(t)), lambda t: log(2 + t**2, 3)])
-    terms = st.recursive(
-        leaves,
-        lambda inner: (
-            st.builds(lambda f, t: f(t), unary, inner)
-            | st.builds(lambda f, s, t: f(s, t), st.sampled_from([sympy.Add, sympy.Mul]), inner, inner)
-        ),
-        max_leaves=4,
-    )
+    terms = sums_and_products(leaves, unary, max_leaves=4)
 
     @given(terms, terms)
     def check(one, other):

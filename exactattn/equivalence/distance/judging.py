@@ -52,8 +52,8 @@ def judge_exactly(matched: Matched, tolerance: Tolerance) -> Judgement:
     parts = [
         (index, name, pair, gap)
         for (index, _), pair, of_head in zip(matched.partners, heads, gaps.heads, strict=True)
-        # Equal scores may be written with two irrational scales, whose enclosures do not cancel.
         for name, gap in of_head.items()
+        # Equal scores may be written with two irrational scales, whose enclosures do not cancel.
         if name == "v" or pair[0].scale == pair[1].scale or pair[0].score.order(pair[1].score)
     ]
     judged: list[_Part] = [*parts, (None, "c", (left, right), gaps.c)]
@@ -65,7 +65,7 @@ def judge_exactly(matched: Matched, tolerance: Tolerance) -> Judgement:
         faults = [(head, name) for head, name, _, gap in judged if gap.relative > to_fraction(tolerance.rtol)]
         return Judgement(differences, faults, None, gaps.closeness)
     faults = [(head, name) for head, name, pair, gap in judged if not rounding_explains(name, *pair, gap)]
-    if faults := [] if is_cast(left, right) else faults:
+    if faults and not is_cast(left, right):
         return Judgement(differences, faults, None, gaps.closeness)
     spoiled = " and ".join(damaged(left, right, gaps))
     words = f"Only rounding differs, but cancellation or underflow lets it spoil {spoiled}."
