@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 
 from exactattn.ambiguity.families.api import family_function
-from exactattn.ambiguity.families.arithmetics import BALLS
-from exactattn.ambiguity.families.design import BITS, Design, balls_of
-from exactattn.ambiguity.families.reading import read_family
 from exactattn.checker import Rejected
 from exactattn.checker.certificates import FamilyCertificate
 from exactattn.checker.claims import Claim, Identifiability
@@ -17,6 +14,9 @@ from exactattn.checker.kernel.families import check_family
 from exactattn.checker.kernel.families.polynomials import Polynomials
 from exactattn.checker.work import Work
 from exactattn.errors import InputError, Undecided, counted, quote
+from exactattn.families.arithmetics import BALLS
+from exactattn.families.design import BITS, Design, balls_of
+from exactattn.families.reading import read_family
 from exactattn.keywords import keyword
 from exactattn.numbers.balls import arb_precision
 

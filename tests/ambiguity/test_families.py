@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from sympy import Matrix, Symbol, exp, log, sqrt
 
 import exactattn as ea
-from exactattn.ambiguity.families import catalogue
-from exactattn.ambiguity.families.arithmetics import BALLS
-from exactattn.ambiguity.families.design import Design
-from exactattn.ambiguity.families.reading import read_family
 from exactattn.ambiguity.families.symmetries import proved_twins
-from exactattn.ambiguity.families.translation import FUNCTIONS
 from exactattn.checker.formulas import evaluate, gradient
+from exactattn.families import catalogue
+from exactattn.families.arithmetics import BALLS
+from exactattn.families.design import Design
+from exactattn.families.reading import read_family
+from exactattn.families.translation import FUNCTIONS
 from tests.ambiguity.formulas import sums_and_products
 
 a, b, c = sympy.symbols("a b c")

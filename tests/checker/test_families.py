@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactattn import checker
-from exactattn.ambiguity.families.reading import read_family
 from exactattn.checker.formulas import FUNCTIONS
 from exactattn.checker.kernel.balls import Ball
 from exactattn.checker.kernel.families.polynomials import Polynomials
 from exactattn.checker.kernel.families.reals import Reals
 from exactattn.checker.wording.formulas import Notation, written
 from exactattn.checker.work import Work
+from exactattn.families.reading import read_family
 from tests.checker.families import FORGERIES, certificate, encoded, forged
 from tests.checker.helpers import SAMPLES
 

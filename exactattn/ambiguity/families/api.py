@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from exactattn import limits
-from exactattn.ambiguity.families.catalogue import FAMILIES
 from exactattn.ambiguity.families.certifying import certified
-from exactattn.ambiguity.families.design import Design, Point
 from exactattn.ambiguity.families.identification import Identification
-from exactattn.ambiguity.families.points import generic_ranks, plain_member
-from exactattn.ambiguity.families.ranks import ranks_at
-from exactattn.ambiguity.families.reading import read_family
 from exactattn.ambiguity.families.symmetries import find_symmetries
 from exactattn.checker.parsing.families import MAX_INPUTS
 from exactattn.checker.parsing.formulas import MAX_DIM, MAX_LENGTH
 from exactattn.errors import InputError, quote, some_of
+from exactattn.families.catalogue import FAMILIES
+from exactattn.families.design import Design, Point
+from exactattn.families.points import generic_ranks, plain_member
+from exactattn.families.ranks import ranks_at
+from exactattn.families.reading import read_family
 from exactattn.files import PathLike, read_file
 from exactattn.formats.json_text import parse_json
 from exactattn.formats.model_data import located

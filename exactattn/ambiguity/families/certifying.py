@@ -9,18 +9,18 @@ import sympy
 from flint import arb, arb_mat
 
 from exactattn import checker
-from exactattn.ambiguity.families.arithmetics import BALLS
-from exactattn.ambiguity.families.design import Design, balls_of
 from exactattn.ambiguity.families.invariants import find_invariants
-from exactattn.ambiguity.families.ranks import Ranks, minor, precision_for
 from exactattn.ambiguity.families.symmetries import Symmetry
-from exactattn.ambiguity.families.translation import formula_of
 from exactattn.checker.certificates import FamilyCertificate, Rank, Symmetries
 from exactattn.checker.claims import Identifiability
 from exactattn.checker.failures.families import NotAMember, NotInvariant, NotInvertible, Undefined
 from exactattn.checker.formulas import outputs
 from exactattn.checker.models import Rows
 from exactattn.checker.parsing.families import MAX_BITS
+from exactattn.families.arithmetics import BALLS
+from exactattn.families.design import Design, balls_of
+from exactattn.families.ranks import Ranks, minor, precision_for
+from exactattn.families.translation import formula_of
 from exactattn.formats.certificates import Certificate
 from exactattn.formats.families import family_certificate_bytes
 from exactattn.numbers.balls import arb_precision, to_grid

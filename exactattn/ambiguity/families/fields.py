@@ -6,10 +6,10 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq_mat
 
-from exactattn.ambiguity.families.arithmetics import FLOATS
 from exactattn.ambiguity.families.charts import Charts
-from exactattn.ambiguity.families.design import Design, Point
 from exactattn.checker.formulas import evaluate, gradient
+from exactattn.families.arithmetics import FLOATS
+from exactattn.families.design import Design, Point
 from exactattn.numbers.matrices import Floats, floats
 from exactattn.numbers.scalars import to_fmpq
 

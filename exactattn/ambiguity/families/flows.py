@@ -9,8 +9,8 @@ import sympy
 from flint import fmpq, fmpq_mat, fmpq_poly
 
 from exactattn.ambiguity.families.charts import Charts
-from exactattn.ambiguity.families.design import Point
 from exactattn.ambiguity.families.fields import Field
+from exactattn.families.design import Point
 
 AMOUNT = sympy.Dummy()  # how far to go
 _MOST_WEIGHT = 64  # of a scaling; more is a sign of a wrong guess

@@ -11,16 +11,16 @@ import sympy
 
 from exactattn.ambiguity.families import naming
 from exactattn.ambiguity.families.certifying import Certified
-from exactattn.ambiguity.families.design import Design
 from exactattn.ambiguity.families.proposition import family_latex
-from exactattn.ambiguity.families.ranks import Ranks
-from exactattn.ambiguity.families.reading import Reading
 from exactattn.ambiguity.families.symmetries import Symmetry
 from exactattn.checker.wording import statements
 from exactattn.display.blocks import Block, Grid
 from exactattn.display.parameters import grid
 from exactattn.display.report import Report, Shown
 from exactattn.errors import counted, listed
+from exactattn.families.design import Design
+from exactattn.families.ranks import Ranks
+from exactattn.families.reading import Reading
 from exactattn.formats.certificates import Certificate
 from exactattn.keywords import keyword
 

@@ -8,11 +8,11 @@ import numpy as np
 import sympy
 from scipy.linalg import null_space
 
-from exactattn.ambiguity.families.arithmetics import FLOATS
-from exactattn.ambiguity.families.design import Point
 from exactattn.ambiguity.families.fields import echelon
 from exactattn.ambiguity.families.naming import arrays
 from exactattn.checker.formulas import Formula, outputs
+from exactattn.families.arithmetics import FLOATS
+from exactattn.families.design import Point
 from exactattn.numbers.matrices import Floats, floats
 
 _MOST_MOVED = 40  # parameters; the number of candidates grows as the square

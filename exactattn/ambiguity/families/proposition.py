@@ -10,12 +10,12 @@ import sympy
 
 from exactattn.ambiguity.families import naming
 from exactattn.ambiguity.families.certifying import Certified
-from exactattn.ambiguity.families.design import Design
-from exactattn.ambiguity.families.ranks import Ranks
 from exactattn.checker.formulas import Family
 from exactattn.checker.wording.formulas import Notation, written
 from exactattn.display import latex
 from exactattn.errors import InputError, counted, listed
+from exactattn.families.design import Design
+from exactattn.families.ranks import Ranks
 from exactattn.keywords import keyword
 
 _MOST_LINES = 600  # of a formula; some pages

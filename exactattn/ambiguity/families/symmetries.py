@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
-from exactattn.ambiguity.families.arithmetics import BALLS, FLOATS
 from exactattn.ambiguity.families.charts import Charts, charts_to_try
-from exactattn.ambiguity.families.design import BITS, Design, Point, balls_of
 from exactattn.ambiguity.families.fields import Field, affine_fields, shifts
 from exactattn.ambiguity.families.flows import Flow, flow_of, velocity
-from exactattn.ambiguity.families.ranks import Ranks
-from exactattn.ambiguity.families.translation import formula_of
 from exactattn.checker import Rejected
 from exactattn.checker.certificates import Twins
 from exactattn.checker.formulas import Formula, outputs
 from exactattn.checker.kernel.families.twins import check_twins
 from exactattn.checker.work import Work
 from exactattn.errors import InputError
+from exactattn.families.arithmetics import BALLS, FLOATS
+from exactattn.families.design import BITS, Design, Point, balls_of
+from exactattn.families.ranks import Ranks
+from exactattn.families.translation import formula_of
 from exactattn.numbers.balls import arb_precision
 from exactattn.numbers.matrices import Floats, floats
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy
 
-from exactattn.ambiguity.families.rounded import floats_kept_apart
-from exactattn.ambiguity.families.translation import Translator, parameter_of
 from exactattn.checker.formulas import Family
 from exactattn.checker.parsing.formulas import MAX_NAME, MAX_PARAMETERS
 from exactattn.errors import InputError, quote
+from exactattn.families.rounded import floats_kept_apart
+from exactattn.families.translation import Translator, parameter_of
 
 # A parameter may appear only in longer inputs than were asked about: on one token a softmax cancels its
 # scores, and a far offset needs that many tokens. So these lengths are read too, for their parameters.

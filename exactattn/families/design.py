@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 from flint import arb
 
-from exactattn.ambiguity.families.arithmetics import BALLS
 from exactattn.checker.formulas import Family, Formula, evaluate, outputs
+from exactattn.families.arithmetics import BALLS
 from exactattn.numbers.balls import arb_precision
 
 Point = tuple[Fraction, ...]  # of the parameters, or of an input's entries row by row

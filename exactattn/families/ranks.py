@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from exactattn.ambiguity.families.arithmetics import BALLS, Balls
-from exactattn.ambiguity.families.design import Design, Point, balls_of
 from exactattn.checker.formulas import Family, evaluate, gradient
+from exactattn.families.arithmetics import BALLS, Balls
+from exactattn.families.design import Design, Point, balls_of
 from exactattn.numbers.balls import arb_precision, to_grid
 from exactattn.numbers.scalars import to_fraction
 

@@ -8,10 +8,10 @@ from typing import Any
 import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from exactattn.ambiguity.families.rounded import Rounded, rounding_error
 from exactattn.checker.formulas import Formula, Step
 from exactattn.checker.parsing.formulas import MAX_STEPS
 from exactattn.errors import InputError, quote
+from exactattn.families.rounded import Rounded, rounding_error
 
 MOST_POWER = 1_000
 FUNCTIONS = ("exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "Abs")

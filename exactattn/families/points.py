@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactattn.ambiguity.families.design import Design, Point
-from exactattn.ambiguity.families.ranks import Ranks, ranks_at
 from exactattn.checker.formulas import Formula, varying
 from exactattn.errors import InputError
+from exactattn.families.design import Design, Point
+from exactattn.families.ranks import Ranks, ranks_at
 
 _SIZES = (Fraction(1), Fraction(1, 4), Fraction(4), Fraction(1), Fraction(1, 16), Fraction(16))
 

@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb
 from scipy.special import erf
 
-from exactattn.ambiguity.families.rounded import rounding_error
+from exactattn.families.rounded import rounding_error
 from exactattn.numbers.scalars import to_fmpq
 
 
