@@ -51,6 +51,7 @@ coq: $(VENV)/has-core
 	$(BIN)/exactattn check tests/samples/certificate-1-witness.json --coq
 	$(BIN)/exactattn check tests/samples/certificate-3-family-rank.json --coq
 	$(BIN)/exactattn check tests/samples/certificate-3-family-witness.json --coq
+	$(BIN)/exactattn check tests/samples/certificate-3-family-exact.json --coq
 
 bench: $(VENV)/has-all $(VENV)/has-torch
 	$(BIN)/python -m benchmarks

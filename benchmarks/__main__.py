@@ -132,6 +132,19 @@ includes making and checking the certificate, and its median is {median(x["secon
 """
 
 
+def members_section():
+    return f"""
+`certify --family` on ten random members, from exact answers. The figures are medians, and include validation
+and the checker.
+
+{table(families.member_rows())}
+
+The largest tolerance, among powers of ten, at which three random members at d = 2 are all `local`:
+
+{table(families.tolerance_rows())}
+"""
+
+
 def coq_section():
     return f"""
 `check --coq`, as whole commands. The first row compiles the library into an empty cache, and the
@@ -207,6 +220,7 @@ SECTIONS = {
     "errors": ("Error against number format and noise", errors_section),
     "many-heads": ("Many heads", many_heads_section),
     "families": ("Families", families_section),
+    "members": ("Members of a family", members_section),
     "coq": ("Coq", coq_section),
     "layers": ("Comparing real layers", layers_section),
     "audit": ("Audits", audit_section),

@@ -15,6 +15,7 @@ _CERTIFICATES = [
     "certify --dim 24 --rank 3",
     "certify --dim 3 --heads 2",
     "certify --dim 8 --heads 4",
+    "certify --dim 2 --family stacked",
 ]
 
 

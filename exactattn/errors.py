@@ -12,6 +12,7 @@ EXIT_CODES = {
     "marked": 0,
     "error": 2,
     "undecided": 3,
+    "local": 3,
     "internal-error": 70,  # EX_SOFTWARE of sysexits.h; Python's own 1 would read as a no
     "interrupted": 130,
 }

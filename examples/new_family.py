@@ -24,4 +24,4 @@ if __name__ == "__main__":
     assert ea.check(result.certificate, family=gated)
 
     # With the temperature fixed, nothing is left undetermined.
-    assert ea.identify(lambda X: gated(X).subs(Symbol("T", positive=True), 1), dim=2)
+    assert ea.identify(gated, dim=2, fix={"T": 1}).members == 1

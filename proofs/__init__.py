@@ -66,6 +66,12 @@ PARTS = (
         ),
     ),
     Part(
+        "Any formula",
+        "Beyond the paper",
+        "One method for every kind of attention: expand the answers on tiny tokens, and eliminate.",
+        ("stacked",),
+    ),
+    Part(
         "Real layers",
         "Beyond the paper",
         "A real layer may rotate its keys and queries, and it answers with a vector. Both reveal more.",

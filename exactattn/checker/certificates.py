@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from .eliminations import Elimination
 from .formulas import Family, Formula
 from .layers import Layer, Prompt
 from .models import Input, Interval, Model, Rows, Token, Vector
@@ -156,6 +157,45 @@ class Symmetries:
 
 
 @dataclass(frozen=True)
+class Observation:
+    """An interval around one output on one input."""
+
+    x: Vector
+    output: int
+    answer: Interval
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """A box around a member, in which `inverse` nearly inverts the Jacobian of these answers."""
+
+    reach: Fraction
+    bits: int
+    rows: tuple[int, ...]
+    inverse: Rows
+
+
+@dataclass(frozen=True)
+class MemberCertificate:
+    """The first of the `members` is the one that was recovered, and any others are its twins."""
+
+    family: Family
+    members: Rows
+    transcript: tuple[Observation, ...]
+    proof: Elimination | Neighbourhood
+    radius: Fraction
+    max_denominator: Fraction | None  # given for the status "exact"
+
+
+@dataclass(frozen=True)
+class Census:
+    """Every member that is the same function as a rank's point. Each has an inverse, for the rank's rows."""
+
+    enclosure: MemberCertificate
+    inverses: tuple[Rows, ...]
+
+
+@dataclass(frozen=True)
 class FamilyCertificate:
     """With twins it claims that the family is not identifiable, and without, that it is so locally."""
 
@@ -164,8 +204,14 @@ class FamilyCertificate:
     rank: Rank | None
     twins: tuple[Twins, ...]
     symmetries: Symmetries | None
+    census: Census | None = None
 
 
 Certificate = (
-    RecoveryCertificate | EquivalenceCertificate | WitnessCertificate | LayerCertificate | FamilyCertificate
+    RecoveryCertificate
+    | EquivalenceCertificate
+    | WitnessCertificate
+    | LayerCertificate
+    | FamilyCertificate
+    | MemberCertificate
 )

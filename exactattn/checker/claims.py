@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .certificates import Assumptions, FamilyCertificate, Query, Spelling
+from .certificates import Assumptions, FamilyCertificate, MemberCertificate, Query, Spelling
 from .layers import Layer, Prompt
 from .models import Input, Model
 
@@ -103,7 +103,8 @@ class Identifiability:
     The two members of each of its twins give the same outputs wherever both are defined, and differ in
     the `undetermined` parameters. Two members in its rank's box that differ only in the rank's columns give
     different outputs on the rank's rows. Near the rank's point, members with the same outputs agree in the
-    `determined` parameters and in the invariants.
+    `determined` parameters and in the invariants. With a census, its members are all those within its bound
+    that are the same function as the point.
     """
 
     evidence: FamilyCertificate = field(repr=False)
@@ -111,8 +112,29 @@ class Identifiability:
     undetermined: frozenset[int]
 
 
+@dataclass(frozen=True)
+class Membership:
+    """Every admissible member of the family is within the certificate's radius of one that it lists.
+
+    A member is admissible if it has each output inside its answer, and lies within the elimination's bound,
+    or else within the neighbourhood's reach of the first. With a `max_denominator`, the first is admissible,
+    and within the radius no other member is made of fractions with such denominators.
+    """
+
+    evidence: MemberCertificate = field(repr=False)
+    max_denominator: int | None
+
+
 Claim = (
-    Identifiability | Enclosed | Exact | Agreement | Difference | Witness | LayerAgreement | LayerDifference
+    Identifiability
+    | Membership
+    | Enclosed
+    | Exact
+    | Agreement
+    | Difference
+    | Witness
+    | LayerAgreement
+    | LayerDifference
 )
 
 
@@ -127,7 +149,7 @@ def models_of(claim: Claim) -> dict[str, Model | Layer]:
             return {"left": claim.left, "right": claim.right}
         case Difference():
             return {"left": claim.separation.left, "right": claim.separation.right}
-        case Identifiability():
+        case Identifiability() | Membership():
             return {}
         case Witness():
             return models_of(claim.agreement)

@@ -1,7 +1,7 @@
 """A family of models as data, and its values and derivatives in any arithmetic."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -36,6 +36,8 @@ class Family:
     names: Sequence[str]
     signs: Sequence[int]
     formulas: Mapping[int, Formula]  # by the number of tokens
+    # Former parameters, whose values now stand in the formulas. Like the names, this is only a label.
+    fixed: Mapping[str, Fraction] = field(default_factory=dict)
 
     def formula_for(self, x: Vector) -> Formula:
         return self.formulas[len(x) // self.dim]

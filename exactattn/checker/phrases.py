@@ -23,8 +23,10 @@ def lengths(length: int | None) -> str:
 
 def number(x: Fraction, rounding: str = ROUND_HALF_EVEN) -> str:
     """Exact if it is short, and otherwise rounded."""
-    if height(x) < EXACT_BITS:
-        return str(x)
+    return str(x) if height(x) < EXACT_BITS else decimal(x, rounding)
+
+
+def decimal(x: Fraction, rounding: str) -> str:
     digits = Context(prec=ROUNDED_DIGITS, rounding=rounding)
     return f"{digits.normalize(digits.divide(x.numerator, x.denominator)):g}"
 

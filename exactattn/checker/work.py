@@ -10,6 +10,7 @@ from .errors import Unreadable
 
 BASE_ALLOWANCE = 40_000_000  # some seconds, for small files that need a high precision
 ALLOWANCE_PER_BYTE = 60  # a transcript takes work in proportion to its length
+ELIMINATION_PER_BYTE = 180  # more, since a line of a few bytes stands for a whole series
 
 # An operation costs one more unit for this many bits read, and for this many pairs of bits multiplied.
 BITS_PER_UNIT = 2048
@@ -20,7 +21,11 @@ class Work:
     """What is left of the budget. A unit is about one operation on short integers."""
 
     def __init__(self, size: int) -> None:
-        self.left = BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * size
+        self.left, self._size = BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * size, size
+
+    def allow_elimination(self) -> None:
+        """A file has at most one."""
+        self.left += ELIMINATION_PER_BYTE * self._size
 
     def spend(self, operations: int, bits: int = 0, other_bits: int | None = None) -> None:
         """Pay for operations on an integer of `bits` bits and one of `other_bits` (the same by default)."""

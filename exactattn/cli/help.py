@@ -16,6 +16,7 @@ _TARGET = "dim answers batched tolerance layer head output"
 _LEARNING = {
     "How to ask the target": f"{_TARGET} max_token_norm",
     "What you know of it": "heads bias scale low_rank rank hidden max_denominator",
+    "For a family": "family length fix bound",
     "For a whole layer": "norm eps residual",
     "Other learners": "method norm_bound margin",
     "What queries may cost": "max_queries journal",
@@ -23,7 +24,12 @@ _LEARNING = {
 }
 PAGES = {
     "certify": Page(
-        _LEARNING, ["certify examples/head.json -o certificate.json", "certify --dim 3 --heads 2"]
+        _LEARNING,
+        [
+            "certify examples/head.json -o certificate.json",
+            "certify --dim 3 --heads 2",
+            "certify --family stacked --dim 2",
+        ],
     ),
     "recover": Page(
         _LEARNING,
@@ -42,7 +48,7 @@ PAGES = {
         ["witness --dim 2 --heads 2", "witness --of examples/uniform.json --length 2 --twin-heads 2"],
     ),
     "identify": Page(
-        {"Which queries": "dim length", "Which member": "of", "What to write": "out latex"},
+        {"Which queries": "dim length", "Which members": "of fix bound", "What to write": "out latex"},
         ["identify temperature --dim 2", "identify one-head --dim 2 --length 1"],
     ),
     "equiv": Page(

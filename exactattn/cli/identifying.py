@@ -16,6 +16,8 @@ _FAMILY = (
     "mean-pooling, linear, sigmoid, rotary, two-heads, grouped-heads, alibi, gated, differential, residual, "
     "relu-transformer or stacked."
 )
+Fix = Annotated[list[str] | None, option("NAME=VALUE", "Take a parameter as known. May be repeated.")]
+Bound = Annotated[str | None, option("B", "No parameter is larger than B in size. Default: 16.")]
 
 
 def identify(
@@ -23,6 +25,8 @@ def identify(
     dim: Annotated[int, option("D", "Width of the tokens.")],
     length: Annotated[int, option("N", "Queries have at most N tokens.")] = 3,
     of: Annotated[str | None, option("VALUES", "Ask about this member: JSON, from names to numbers.")] = None,
+    fix: Fix = None,
+    bound: Bound = None,
     out: Out = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a statement for a paper.")] = False,
     seed: Seed = 0,
@@ -34,7 +38,9 @@ def identify(
 
     def work(progress: Progress) -> Result:
         progress("identifying", 0, None)
-        result = exactattn.identify(family, dim, length=length, of=of, seed=seed)
+        result = exactattn.identify(
+            family, dim, length=length, of=of, fix=fix, bound=bound, timeout=timeout, seed=seed
+        )
         page = result.latex() if latex else repr(result)
         data = result.to_json() | ({"latex": page} if latex else {})
         written = []

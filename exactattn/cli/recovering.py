@@ -7,6 +7,7 @@ import typer
 
 import exactattn
 from exactattn.cli.endings import Result, wrote
+from exactattn.cli.identifying import Bound, Fix
 from exactattn.cli.outputs import check_outputs
 from exactattn.cli.running import Json, Seed, Timeout, carry_out, option
 from exactattn.errors import InputError
@@ -35,7 +36,10 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         out: Annotated[
             str | None,
             typer.Option(
-                "-o", "--out", metavar="FILE", help=f"Write the {'certificate' if certifies else 'model'}."
+                "-o",
+                "--out",
+                metavar="FILE",
+                help=f"Write the {'certificate' if certifies else 'model, or the values'}.",
             ),
         ] = None,
         dim: Dim = None,
@@ -62,6 +66,14 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         hidden: Annotated[
             int | None, option("M", "A one-layer Transformer with at most M units.", certifies)
         ] = None,
+        family: Annotated[
+            str | None, option("FAMILY", "It is a member of this family, as for identify.")
+        ] = None,
+        length: Annotated[
+            int | None, option("N", "Learn from inputs of at most N tokens. Default: 3.")
+        ] = None,
+        fix: Fix = None,
+        bound: Bound = None,
         norm: Annotated[
             str | None, option("KIND", "layer or rms: a whole layer normalises its tokens first.", certifies)
         ] = None,
@@ -93,9 +105,9 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
 
         def work(progress: Progress) -> Result:
             learn = exactattn.certify if certifies else exactattn.recover
-            result = learn(target, progress=progress, **options)
+            result = learn(target, progress=progress, timeout=timeout if family else None, **options)
             text = repr(result)
-            if out is not None and result:
+            if out is not None and (result or result.values):
                 (result.certificate if certifies and result.certificate else result).save(out)
                 text += wrote([out])
             data = result.to_json() if json else None

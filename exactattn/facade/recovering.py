@@ -4,12 +4,21 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from exactattn.files import PathLike
+from exactattn.keywords import keyword
 from exactattn.models.norms import NormKind
 from exactattn.networks.sources import adapted
 from exactattn.networks.whole_layers.recovering import recover_head_or_layer
 from exactattn.oracle.public import Ask
 from exactattn.progress import Progress
-from exactattn.recovery.options import LAYER_OPTIONS, Answers, MethodName, Number, Options
+from exactattn.recovery.options import (
+    FAMILY_OPTIONS,
+    LAYER_OPTIONS,
+    Answers,
+    Fixed,
+    MethodName,
+    Number,
+    Options,
+)
 from exactattn.recovery.pipeline import by_hand, run
 from exactattn.recovery.result import Recovery
 from exactattn.recovery.setup import open_target
@@ -18,9 +27,17 @@ from exactattn.recovery.setup import open_target
 def _options(arguments: Mapping[str, Any]) -> Options:
     """A user's learner may return a module too."""
     options = Options.of(arguments)
+    if options.family is None:
+        options.refuse(*FAMILY_OPTIONS, why=f"applies to a family; add {keyword('family')}")
     if (learner := options.learner) is None:
         return options
     return Options.of({**arguments, "learner": lambda ask: adapted(learner(ask))})
+
+
+def _of_a_family(target: Any, options: Options, *, certifying: bool) -> Recovery:
+    from exactattn.recovery.families.running import run_family  # other learners need not wait for sympy
+
+    return run_family(adapted(target), options, certifying=certifying)
 
 
 def recover(
@@ -41,6 +58,11 @@ def recover(
     margin: Number | None = None,
     heads: int | None = None,
     hidden: int | None = None,
+    family: str | Callable[[Any], Any] | None = None,
+    length: int | None = None,
+    fix: Fixed | None = None,
+    bound: Number | None = None,
+    timeout: Number | None = None,
     norm: NormKind | None = None,
     eps: Number | None = None,
     residual: bool = False,
@@ -59,7 +81,8 @@ def recover(
     The target is a function, a torch module, anything that `load` reads, or None for a random model.
     The keywords are the flags of `exactattn recover`. `learner(ask)` is a learner of your own, which
     returns anything that `load` reads. `progress(stage, done, total)` is told how far the run is.
-    Given `heads`, a target that answers with vectors is learned as a whole layer.
+    Given `heads`, a target that answers with vectors is learned as a whole layer. Given a `family`, as for
+    `identify`, the result has `values` and `twins` in place of a model.
 
     Bad input raises InputError. Every other outcome is the `status` of the result.
 
@@ -68,7 +91,10 @@ def recover(
     >>> recover({"W": [[1]], "v": [0]}).status
     'not-identifiable'
     """
-    return recover_head_or_layer(adapted(target), _options(locals()))
+    options = _options(locals())
+    if family is not None:
+        return _of_a_family(target, options, certifying=False)
+    return recover_head_or_layer(adapted(target), options)
 
 
 def certify(
@@ -89,6 +115,11 @@ def certify(
     margin: Number | None = None,
     heads: int | None = None,
     hidden: int | None = None,
+    family: str | Callable[[Any], Any] | None = None,
+    length: int | None = None,
+    fix: Fixed | None = None,
+    bound: Number | None = None,
+    timeout: Number | None = None,
     norm: NormKind | None = None,
     eps: Number | None = None,
     residual: bool = False,
@@ -108,6 +139,8 @@ def certify(
     own, it asks whatever else the certificate needs.
     """
     options = _options(locals())
+    if family is not None:
+        return _of_a_family(target, options, certifying=True)
     options.refuse(*LAYER_OPTIONS, why="is for a whole layer, which has no certificate; use `recover`")
     return run(open_target(adapted(target), options), options, certifying=True)
 

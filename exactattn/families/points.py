@@ -10,6 +10,7 @@ from exactattn.checker.formulas import Formula, varying
 from exactattn.errors import InputError
 from exactattn.families.design import Design, Point
 from exactattn.families.ranks import Ranks, ranks_at
+from exactattn.numbers.scalars import scientific
 
 _SIZES = (Fraction(1), Fraction(1, 4), Fraction(4), Fraction(1), Fraction(1, 16), Fraction(16))
 
@@ -66,8 +67,16 @@ def generic_ranks(design: Design, rng: np.random.Generator) -> Ranks:
     return min(map(at_best_size, points), key=lambda ranks: ranks.rank)
 
 
+def plain_values(theta: Point) -> Point:
+    """Near theta, with about three bits each, which are easy to read."""
+    units = [Fraction(2) ** math.ceil(math.log2(abs(x) * 2 / 3 or 1)) / 8 for x in theta]
+    return tuple(round(x / unit) * unit for x, unit in zip(theta, units, strict=True))
+
+
 def plain_member(design: Design, theta: Point) -> Point:
-    """One near theta whose values have about three bits, which are easy to read."""
-    units = [Fraction(2) ** math.ceil(math.log2(abs(x) * 2 / 3)) / 8 for x in theta]
-    plain = tuple(round(x / unit) * unit for x, unit in zip(theta, units, strict=True))
-    return plain if design.defined_on(plain) else theta
+    return plain if design.defined_on(plain := plain_values(theta)) else theta
+
+
+def rounded_member(theta: Point) -> Point:
+    """To three digits."""
+    return tuple(Fraction(scientific(x, 3)) for x in theta)

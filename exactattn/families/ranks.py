@@ -9,6 +9,8 @@ import numpy as np
 from flint import arb, arb_mat
 
 from exactattn.checker.formulas import Family, evaluate, gradient
+from exactattn.checker.models import Rows
+from exactattn.checker.parsing.formulas import MAX_BITS
 from exactattn.families.arithmetics import BALLS, Balls
 from exactattn.families.design import Design, Point, balls_of
 from exactattn.numbers.balls import arb_precision, to_grid
@@ -16,6 +18,7 @@ from exactattn.numbers.scalars import to_fraction
 
 _BITS, _BITS_PER_PARAMETER = 512, 24  # each step of the elimination widens the balls
 _PATIENCE = 8  # random rows in a run that add nothing; one would nearly always do
+_SPARE_BITS = 24  # of an inverse
 _KEPT_BITS = 256  # of a direction's entries
 
 
@@ -59,7 +62,25 @@ def minor(
     return arb_mat([[slopes[k] for k in columns] for slopes in found])
 
 
-class _Echelon:
+def _log2_size(matrix: arb_mat) -> int:
+    """Of its largest entry, from above."""
+    mantissa, exponent = max(abs(x.mid()) for x in matrix.entries()).man_exp()
+    return int(exponent) + int(mantissa).bit_length()
+
+
+def short_inverse(matrix: arb_mat) -> tuple[Rows, int] | None:
+    """Nearly the inverse, and about how many bits are lost in using it."""
+    inverse = matrix.mid().inv(nonstop=True)
+    if not all(x.is_finite() for x in (*matrix.entries(), *inverse.entries())):
+        return None
+    large = max(0, _log2_size(matrix))
+    if (lost := large + max(0, _log2_size(inverse))) > MAX_BITS:
+        return None
+    rows = tuple(tuple(to_fraction(to_grid(x, large + _SPARE_BITS)) for x in row) for row in inverse.tolist())
+    return rows, lost
+
+
+class Echelon:
     """Rows in reduced echelon form. Each pivot's ball left out zero, so the true rows are independent."""
 
     def __init__(self) -> None:
@@ -104,7 +125,7 @@ def _rank_despite_rounding(design: Design, theta: Point, rows: Sequence[Row], co
 
 
 def _new_rows(
-    design: Design, length: int, theta: Point, echelon: _Echelon, rng: np.random.Generator
+    design: Design, length: int, theta: Point, echelon: Echelon, rng: np.random.Generator
 ) -> Iterator[Row]:
     """Those on inputs of this length that add to the rank."""
     formula, balls, idle = design.family.formulas[length], balls_of(theta), 0
@@ -122,7 +143,7 @@ def _new_rows(
 
 def ranks_at(design: Design, theta: Point, rng: np.random.Generator) -> Ranks:
     """Each rank is a proved lower bound at these parameters. That it is no higher is only likely."""
-    echelon, ranks, rows = _Echelon(), [], list[Row]()
+    echelon, ranks, rows = Echelon(), [], list[Row]()
     with arb_precision(precision_for(theta)):
         for length in range(1, max(design.family.formulas) + 1):
             rows += _new_rows(design, length, theta, echelon, rng) if length in design.family.formulas else ()

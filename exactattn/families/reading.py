@@ -7,11 +7,13 @@ from typing import Any
 
 import sympy
 
-from exactattn.checker.formulas import Family
+from exactattn.checker.formulas import Family, Formula
+from exactattn.checker.models import Vector
 from exactattn.checker.parsing.formulas import MAX_NAME, MAX_PARAMETERS
-from exactattn.errors import InputError, quote
+from exactattn.errors import InputError, quote, some_of
 from exactattn.families.rounded import floats_kept_apart
 from exactattn.families.translation import Translator, parameter_of
+from exactattn.keywords import keyword
 
 # A parameter may appear only in longer inputs than were asked about: on one token a softmax cancels its
 # scores, and a far offset needs that many tokens. So these lengths are read too, for their parameters.
@@ -28,6 +30,23 @@ class Reading:
     rounded: frozenset[Fraction]  # the numbers that were written as floats
     late: Mapping[str, int]  # the parameters that are in none of the formulas, and a length that has each
     lengths_read: Sequence[int]
+    function: Callable[..., Any]
+    symbols: Sequence[Any]
+
+    def formula_on(self, x: Vector) -> Formula | None:
+        """For any length. None if the family does not take this input, or has further parameters on it."""
+        family = self.family
+        if (length := len(x) // family.dim) in family.formulas:
+            return family.formulas[length]
+        X = sympy.Matrix(length, family.dim, [*map(sympy.Rational, x)])
+        try:
+            translator = Translator().read(_formulas(self.function, X))
+        except InputError:
+            return None
+        is_known = all(
+            symbol in self.symbols or str(symbol) in family.fixed for symbol in translator.parameters
+        )
+        return translator.formula(self.symbols, family.fixed) if is_known else None
 
 
 def _tokens(length: int, dim: int) -> sympy.Matrix:
@@ -105,7 +124,27 @@ def _require_few(parameters: set[Any]) -> None:
         raise InputError(f"the family has over {MAX_PARAMETERS} parameters; use a smaller width")
 
 
-def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) -> Reading:
+def _require_fixable(symbols: Sequence[Any], fixed: Mapping[str, Fraction]) -> None:
+    signs = {str(symbol): _sign(symbol) for symbol in symbols}
+    for name, value in fixed.items():
+        if name not in signs:
+            raise InputError(
+                f"{keyword('fix')}: the family has no parameter {quote(name)}; it has {some_of(list(signs))}"
+            )
+        if signs[name] and signs[name] * value <= 0:
+            raise InputError(
+                f"{keyword('fix')}: {quote(name)} is declared {'positive' if signs[name] > 0 else 'negative'}"
+            )
+    if len(fixed) == len(signs):
+        raise InputError(f"{keyword('fix')} leaves no parameter; leave one out")
+
+
+def read_family(
+    function: Callable[..., Any],
+    dim: int,
+    lengths: Iterable[int],
+    fixed: Mapping[str, Fraction] | None = None,
+) -> Reading:
     """Raises InputError unless the family can be translated, has parameters, and is within the limits."""
     translators: dict[int, Translator] = {}
     found: set[Any] = set()
@@ -125,9 +164,14 @@ def read_family(function: Callable[..., Any], dim: int, lengths: Iterable[int]) 
         )
     if len(longest := max(names, key=len)) > MAX_NAME:
         raise InputError(f"the name {quote(longest)} has over {MAX_NAME} characters; shorten it")
+    _require_fixable(symbols, fixed := dict(fixed or {}))
+    free = [symbol for symbol in symbols if str(symbol) not in fixed]
+    formulas = {length: translator.formula(free, fixed) for length, translator in translators.items()}
     return Reading(
-        Family(dim, names, [*map(_sign, symbols)], {n: x.formula(symbols) for n, x in translators.items()}),
+        Family(dim, [*map(str, free)], [*map(_sign, free)], formulas, fixed),
         frozenset(value for translator in translators.values() for value in translator.rounded),
-        {str(symbol): late[symbol] for symbol in symbols if symbol in late},
+        {str(symbol): late[symbol] for symbol in free if symbol in late},
         lengths_read,
+        function,
+        free,
     )

@@ -1,6 +1,6 @@
 """From sympy's expressions to a `Formula`, node by node. What is not on the list here is refused by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -90,13 +90,17 @@ class Translator:
     def parameters(self) -> set[Any]:
         return {step.detail for step in self._steps if step.operation == "parameter"}
 
-    def formula(self, symbols: Sequence[Any] = ()) -> Formula:
-        """With the parameters numbered as they stand among these symbols."""
-        steps = [
-            x._replace(detail=symbols.index(x.detail)) if x.operation == "parameter" else x
-            for x in self._steps
-        ]
-        return Formula(steps, self._outputs)
+    def formula(self, symbols: Sequence[Any] = (), fixed: Mapping[str, Fraction] | None = None) -> Formula:
+        """With the parameters numbered as they stand among these symbols, or else at their fixed values."""
+
+        def placed(symbol: Any) -> Step:
+            if fixed and str(symbol) in fixed:
+                return Step("number", detail=fixed[str(symbol)])
+            return Step("parameter", detail=symbols.index(symbol))
+
+        return Formula(
+            [placed(x.detail) if x.operation == "parameter" else x for x in self._steps], self._outputs
+        )
 
     def _step(self, operation: str, *operands: int, detail: Any = None) -> int:
         if len(self._steps) >= MAX_STEPS:

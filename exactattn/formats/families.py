@@ -1,18 +1,20 @@
-"""A certificate about a family, as docs/family-certificates.md specifies it."""
+"""Certificates about a family: see docs/family-certificates.md and docs/member-certificates.md."""
 
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-from exactattn.checker.certificates import FamilyCertificate, Rank, Symmetries
+from exactattn.checker.certificates import Census, FamilyCertificate, MemberCertificate, Rank, Symmetries
+from exactattn.checker.eliminations import Elimination
 from exactattn.checker.formulas import Family, Formula
 from exactattn.checker.models import Vector
 from exactattn.formats.certificates import certificate_bytes
-from exactattn.numbers.scalars import to_fmpq
+from exactattn.formats.eliminations import elimination_data
+from exactattn.numbers.scalars import fraction_text, number_text
 
 
 def _numbers(entries: Iterable[Fraction]) -> list[str]:
-    return [str(to_fmpq(x)) for x in entries]
+    return [*map(fraction_text, entries)]
 
 
 def _formula(formula: Formula) -> dict[str, Any]:
@@ -30,7 +32,7 @@ def _input(x: Vector, family: Family) -> list[list[str]]:
 def _rank(rank: Rank, family: Family) -> dict[str, Any]:
     return {
         "point": _numbers(rank.point),
-        "radius": _numbers([rank.radius])[0],
+        "radius": fraction_text(rank.radius),
         "bits": rank.bits,
         "rows": [{"input": _input(x, family), "output": output} for x, output in rank.rows],
         "columns": list(rank.columns),
@@ -43,6 +45,51 @@ def _symmetries(symmetries: Symmetries) -> dict[str, Any]:
     return data | ({"invariants": _formula(symmetries.invariants)} if symmetries.invariants else {})
 
 
+def _family(family: Family) -> dict[str, Any]:
+    return {
+        "dim": family.dim,
+        "parameters": list(family.names),
+        "signs": list(family.signs),
+        **({"fixed": {name: fraction_text(x) for name, x in family.fixed.items()}} if family.fixed else {}),
+        "formulas": {str(length): _formula(formula) for length, formula in family.formulas.items()},
+    }
+
+
+def _evidence(certificate: MemberCertificate) -> dict[str, Any]:
+    proof, family = certificate.proof, certificate.family
+    data: dict[str, Any] = {
+        "members": [*map(_numbers, certificate.members)],
+        "transcript": [
+            {"input": _input(y.x, family), "output": y.output, "answer": [*map(number_text, y.answer)]}
+            for y in certificate.transcript
+        ],
+    }
+    if isinstance(proof, Elimination):
+        return data | {"elimination": elimination_data(proof)}
+    near = {"reach": fraction_text(proof.reach), "bits": proof.bits, "rows": list(proof.rows)}
+    return data | {"neighbourhood": near | {"inverse": [*map(_numbers, proof.inverse)]}}
+
+
+def _census(census: Census) -> dict[str, Any]:
+    inverses = [[*map(_numbers, inverse)] for inverse in census.inverses]
+    return {
+        "radius": fraction_text(census.enclosure.radius),
+        "inverses": inverses,
+        **_evidence(census.enclosure),
+    }
+
+
+def member_certificate_bytes(certificate: MemberCertificate) -> bytes:
+    claim = {"status": "enclosed", "radius": number_text(certificate.radius)}
+    if not isinstance(certificate.proof, Elimination):
+        claim["status"] = "local"
+    elif certificate.max_denominator is not None:
+        claim |= {"status": "exact", "max_denominator": fraction_text(certificate.max_denominator)}
+    return certificate_bytes(
+        "member", 3, claim=claim, family=_family(certificate.family), **_evidence(certificate)
+    )
+
+
 def family_certificate_bytes(certificate: FamilyCertificate) -> bytes:
     family, inputs, rank = certificate.family, certificate.inputs, certificate.rank
     witnesses = [
@@ -53,15 +100,11 @@ def family_certificate_bytes(certificate: FamilyCertificate) -> bytes:
     verdict = "not-identifiable" if witnesses else "locally-identifiable"
     parts = {
         "claim": {"verdict": verdict, "rank": len(rank.rows) if rank else 0},
-        "family": {
-            "dim": family.dim,
-            "parameters": list(family.names),
-            "signs": list(family.signs),
-            "formulas": {str(length): _formula(formula) for length, formula in family.formulas.items()},
-        },
+        "family": _family(family),
         "inputs": inputs and [_input(x, family) for x in inputs],
         "rank": rank and _rank(rank, family),
         "witnesses": witnesses,
         "symmetries": certificate.symmetries and _symmetries(certificate.symmetries),
+        "census": certificate.census and _census(certificate.census),
     }
     return certificate_bytes("family", 3, **{key: part for key, part in parts.items() if part})

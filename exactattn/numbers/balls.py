@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from typing import NamedTuple
 
 from flint import arb, ctx, fmpq
 
-from exactattn.numbers.scalars import log2, power_of_two
+from exactattn.numbers.scalars import log2, power_of_two, to_fraction
 
 ZERO, ONE = fmpq(0), fmpq(1)
 _SPARE_DIGITS = 3  # so that shortening moves a midpoint by a small share of its radius
@@ -41,6 +42,13 @@ def to_grid(value: arb, bits: int) -> fmpq:
     if shift < 0:
         return fmpq(mantissa >> min(-shift, mantissa.bit_length() + 1), 1 << bits)
     return fmpq(mantissa << shift, 1 << bits)
+
+
+def interval_of(ball: Ball, bits: int) -> tuple[Fraction, Fraction]:
+    """Decimals around a ball, at least 2^-bits outside it, which leaves the checker room."""
+    wider = ball.rad + 2 * power_of_two(-bits)
+    low, high = (shorten(Ball(ball.mid + sign * wider, power_of_two(-bits))) for sign in (-1, 1))
+    return to_fraction(low), to_fraction(high)
 
 
 def shorten(ball: Ball) -> fmpq:

@@ -93,6 +93,11 @@ def floor_log2(value: fmpq) -> int:
     return exponent if power_of_two(exponent) <= value else exponent - 1
 
 
+def fraction_text(value: Fraction) -> str:
+    """As `str` gives it, but of any length."""
+    return str(to_fmpq(value))
+
+
 def number_text(value: Fraction | float) -> int | str:
     """The JSON form of an exact number: a small integer, or the shorter of "p/q" and a decimal."""
     top, bottom = value.as_integer_ratio()

@@ -21,6 +21,11 @@ def token(entries: Iterable[Any]) -> Token:
     return {index: entry for index, entry in enumerate(exact) if entry}
 
 
+def query_from(entries: Sequence[Any], dim: int) -> Query:
+    """From all the tokens' entries, row by row."""
+    return [token(entries[start : start + dim]) for start in range(0, len(entries), dim)]
+
+
 def scaled(x: Token, factor: fmpq) -> Token:
     return {index: entry * factor for index, entry in x.items()} if factor else {}
 

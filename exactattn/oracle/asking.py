@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class Coverage:
     length: int = 0  # the most tokens in a fresh query that was answered
     too_long: int = 0  # the fewest on which the target fails again and again, if it does
     score: fmpq = ZERO  # the largest that the learned model has on a query that was answered
+    entry: Fraction = Fraction(0)  # the largest in such a query, for a family, which names no scores
 
 
 class Oracle:
@@ -200,6 +202,12 @@ class Oracle:
     def ask_floats(self, X: Floats) -> Floats:
         """`ask_vectors` for a target with one output."""
         return self.ask_vectors(X)[:, 0]
+
+    def ask_outputs(self, query: Query, bits: int) -> Sequence[Ball]:
+        """A ball around each output of one query, from either kind of source."""
+        if self.format is None:
+            return self.ask_exact(query, bits)
+        return self.enclosures(self.ask_vectors(token_floats(query, self.dim)[None])[0])
 
     def ask(self, queries: Sequence[Query], bits: int = _FLOAT_BITS) -> list[Ball]:
         """A ball around the one output of each query, from either kind of source. They have one length."""

@@ -1,7 +1,7 @@
 """The options that describe a target and a recovery, validated before any query is asked."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any, Literal, get_args
@@ -18,7 +18,9 @@ from exactattn.progress import Progress
 Answers = Literal["exact", "float64", "float32", "float16", "bfloat16", "labels"]
 MethodName = Literal["cross", "nuclear", "clipped"]
 Number = int | float | Fraction | str
+Fixed = Mapping[str, Any] | Iterable[str]
 
+FAMILY_OPTIONS = ("length", "fix", "bound", "timeout")  # they are validated where the family is read
 LAYER_OPTIONS = ("norm", "eps", "residual")  # each asks for a whole layer
 
 _WHOLE: dict[str, tuple[int, int | None]] = {
@@ -85,6 +87,11 @@ class Options:
     margin: Any = None
     heads: int | None = None
     hidden: int | None = None
+    family: Any = None
+    length: int | None = None
+    fix: Fixed | None = None
+    bound: Any = None
+    timeout: Any = None
     norm: NormKind | None = None
     eps: Any = None
     residual: bool = False

@@ -20,7 +20,7 @@ from exactattn.numbers.scalars import float_above
 from exactattn.oracle.asking import Oracle
 from exactattn.recovery.certifying import prove_recovery
 from exactattn.recovery.options import Options
-from exactattn.recovery.result import RecoveryStatus
+from exactattn.recovery.result import Member, RecoveryStatus
 from exactattn.recovery.setup import Target
 from exactattn.recovery.statements import advice, fewer_heads, lengths_tested, premise, window_caveat
 
@@ -38,6 +38,7 @@ class Outcome:
     certificate: Certificate | None = None
     method: str | None = None  # if it is not the one with which the run began
     positional: bool = False  # the statements say already that the target depends on positions
+    member: Member | None = None  # in place of a model
 
 
 def validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> Outcome:

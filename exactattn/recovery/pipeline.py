@@ -76,7 +76,9 @@ def conduct(
         except Undecided as error:
             outcome = Outcome("undecided", (f"Reason: {error}.",))
         unexplained = outcome.status in ("mismatch", "undecided") and not outcome.positional
-        looking = unexplained and (target.model is None or target.model.formula.features)
+        looking = (
+            unexplained and options.family is None and (target.model is None or target.model.formula.features)
+        )
         with oracle.validating():
             notes = position_notes(oracle, target.problem, oracle.coverage.length) if looking else []
     return Recovery(
@@ -90,6 +92,7 @@ def conduct(
         outcome.certificate,
         target.problem.bias,
         oracle.replayed_queries,
+        outcome.member,
     )
 
 

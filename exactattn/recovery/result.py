@@ -1,14 +1,17 @@
 """The result of `recover` and `certify`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from fractions import Fraction
+from typing import Any, Literal, Protocol
 
 from exactattn.display.blocks import Block
 from exactattn.display.parameters import kind_of, model_blocks
 from exactattn.display.report import Report, Shown
 from exactattn.errors import InputError
-from exactattn.files import PathLike
+from exactattn.files import PathLike, write_file
 from exactattn.formats.certificates import Certificate
+from exactattn.formats.json_text import dump_json
 from exactattn.formats.model_data import model_for_json
 from exactattn.formats.sources import write_model
 from exactattn.models import AnyModel, Head, Transformer
@@ -16,15 +19,43 @@ from exactattn.models.sizes import real_parameters
 from exactattn.numbers.matrices import Array
 from exactattn.recovery.proposition import recovery_latex
 
-RecoveryStatus = Literal["exact", "enclosed", "estimated", "not-identifiable", "mismatch", "undecided"]
+RecoveryStatus = Literal[
+    "exact", "enclosed", "local", "estimated", "not-identifiable", "mismatch", "undecided"
+]
+
+
+class Member(Protocol):
+    """What a run found in a family. It is made in `families/`, which is slow to import."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def values(self) -> dict[str, Fraction]: ...
+
+    @property
+    def twins(self) -> list[dict[str, Fraction]]: ...
+
+    @property
+    def witness(self) -> Mapping[str, Any] | None: ...
+
+    @property
+    def fix(self) -> Mapping[str, Fraction]: ...
+
+    def blocks(self) -> list[Block]: ...
+
+    def to_json(self) -> dict[str, Any]: ...
+
+    def latex(self, certificate: Certificate, sentences: Sequence[str]) -> str: ...
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Recovery(Shown):
-    """What was learned, and how far it is established. It is true if there is a model.
+    """What was learned, and how far it is established. It is true if a model or a member was learned.
 
-    status: "exact", "enclosed" (a proved bound), "estimated" (validated, no proved bound),
-        "not-identifiable", "mismatch" or "undecided". The last three come without a model.
+    status: "exact", "enclosed" (a proved bound), "local" (proved only among nearby members of a family),
+        "estimated" (validated, no proved bound), "not-identifiable", "mismatch" or "undecided". The last
+        three come without a model.
     error_bound: the largest error in an entry, where that is proved; 0 for a certified exact model.
     queries: all of them. `validation_queries` and `replayed_queries` (from a journal) are parts of it.
     statements: the claim and its assumptions, or the reason why there is none.
@@ -40,11 +71,34 @@ class Recovery(Shown):
     certificate: Certificate | None = None
     _bias: bool = False
     replayed_queries: int = 0
+    _member: Member | None = None
 
     def __bool__(self) -> bool:
-        return self.model is not None
+        return self.status in ("exact", "enclosed", "local", "estimated")
+
+    @property
+    def values(self) -> dict[str, Fraction] | None:
+        """For a family: from each parameter's name to its value, the fixed ones too."""
+        return self._member.values if self._member else None
+
+    @property
+    def twins(self) -> list[dict[str, Fraction]]:
+        """The other members that the claim allows. Only "exact" and "enclosed" say that there are no more."""
+        return self._member.twins if self._member else []
+
+    @property
+    def witness(self) -> Mapping[str, Any] | None:
+        """With "not-identifiable": `left` and `right`, which both fit."""
+        return self._member.witness if self._member else None
+
+    @property
+    def fix(self) -> Mapping[str, Fraction]:
+        """With a witness in a family: values for `fix` that would leave the other parameters determined."""
+        return self._member.fix if self._member else {}
 
     def _learned(self) -> AnyModel:
+        if self._member:
+            raise InputError("the result is a member of a family, and no model; use .values")
         if self.model is None:
             raise InputError(f"there is no model, since the status is {self.status}: {self.statements[0]}")
         return self.model
@@ -63,13 +117,18 @@ class Recovery(Shown):
         return self._head().v
 
     def save(self, path: PathLike) -> None:
-        """Write the model as a model file."""
-        write_model(self._learned(), path, rounded=self.status == "estimated")
+        """Write the model as a model file, or a member's values as JSON."""
+        if self._member:
+            write_file(path, dump_json(self._member.to_json()["values"]) + "\n")
+        else:
+            write_model(self._learned(), path, rounded=self.status == "estimated")
 
     def latex(self) -> str:
         """A statement for a paper: the claim, its assumptions and the matrices. It needs amsmath."""
-        model = self._learned()
-        if self.certificate is None or isinstance(model, Transformer):
+        if self._member and self.certificate:
+            return self._member.latex(self.certificate, self.statements)
+        model = None if self._member else self._learned()
+        if self.certificate is None or model is None or isinstance(model, Transformer):
             raise InputError("only a certified result has a statement in LaTeX; use `certify`")
         return recovery_latex(model, self.certificate, self.statements)
 
@@ -84,17 +143,21 @@ class Recovery(Shown):
             "certified": self.certificate is not None,
             "statements": list(self.statements),
             "model": self.model and model_for_json(self.model, rounded=self.status == "estimated"),
+            **(self._member.to_json() if self._member else {}),
         }
 
     def report(self) -> Report:
         learning = self.queries - self.validation_queries
         count = f"Queries: {learning:,} to learn and {self.validation_queries:,} to validate."
+        checked = ", accepted by the checker" if self.certificate else ""
+        if self._member:
+            title = f"{self.status}: {self._member.title}{checked}"
+            return Report(title, [*self._member.blocks(), count, *self.statements])
         if self.model is None:
             return Report(f"{self.status}: no model", [*self.statements, count])
         if not isinstance(self.model, Transformer) and self.model.outputs == 1:
             least = real_parameters(self.model, self._bias)
             count += f" Learning arbitrary real parameters takes at least {least:,}."
-        checked = ", accepted by the checker" if self.certificate else ""
         blocks: list[Block] = [
             *model_blocks(self.model, rounded=self.status == "estimated"),
             count,

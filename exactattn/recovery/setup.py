@@ -34,6 +34,7 @@ class Target:
     problem: Problem
     tolerance: fmpq
     model: AnyModel | None  # if the user gave one; it never reaches a learner
+    is_ours: bool = False  # a random member of a family, which needs no promise about its answers
 
 
 def format_of(answers: str) -> Format | None:

@@ -22,7 +22,7 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
             f"Assumed: every answer is within {tolerance} of the true value{rounding}, on tokens with "
             f"entries up to {largest}.{bounded if oracle.max_token_norm is None else ''}"
         ]
-    if target.model:
+    if target.model or target.is_ours:
         return []
     return ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
 
@@ -41,6 +41,7 @@ def lengths_tested(oracle: Oracle) -> str:
     coverage = oracle.coverage
     tested = f"{coverage.answers} fresh queries of up to {coverage.length} tokens"
     tested += f" (it raised an error on {coverage.too_long}, twice)" if coverage.too_long else ""
+    tested += f", with entries up to {scientific(coverage.entry)}" if coverage.entry else ""
     return tested + (
         f", with scores up to {scientific(to_fraction(coverage.score), 2)}" if coverage.score else ""
     )

@@ -1,5 +1,7 @@
 """A model hidden behind a source of answers."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from flint import fmpq
 
@@ -12,18 +14,24 @@ from exactattn.numbers.matrices import Floats
 from exactattn.numbers.tokens import Query
 from exactattn.oracle.sources import ExactSource, FloatSource
 
+Enclose = Callable[[Query, int], Sequence[Ball]]
+
+
+def coarsened(enclose: Enclose, noise: fmpq) -> Enclose:
+    """With each answer moved by up to `noise`."""
+
+    def coarse(query: Query, bits: int) -> list[Ball]:
+        return [Ball(round(mid / noise) * noise, rad) for mid, rad in enclose(query, bits)]
+
+    return coarse if noise else enclose
+
 
 def model_source(
     model: AnyModel, format: Format | None, *, labels: bool, noise: fmpq
 ) -> ExactSource | FloatSource:
     """Exact enclosures, moved by up to `noise`; or float64 outputs, rounded to the format or to signs."""
     if format is None:
-        evaluate = exact_outputs(model)
-
-        def coarse(query: Query, bits: int) -> list[Ball]:
-            return [Ball(round(mid / noise) * noise, rad) for mid, rad in evaluate(query, bits)]
-
-        return ExactSource(coarse if noise else evaluate)
+        return ExactSource(coarsened(exact_outputs(model), noise))
     outputs = float_outputs(model)
 
     def answer(X: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from exactattn import checker
 from exactattn.checker import MAX_BYTES
-from exactattn.checker.claims import Identifiability, models_of
+from exactattn.checker.claims import Identifiability, Membership, models_of
 from exactattn.checker.wording import description, statements
 from exactattn.display.blocks import Block, Listing
 from exactattn.display.parameters import kind_of, model_blocks
@@ -27,6 +27,8 @@ _FIRST_WITNESS = "that the first two members differ, and give the same outputs,"
 _BEYOND_WITNESS = (
     "All else above, such as further pairs, the rank and what is determined, rests on the checker."
 )
+_THE_RANK = "that no two nearby members give the same outputs,"
+_BEYOND_RANK = "The count of members within the bound rests on the checker."
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,7 +99,7 @@ def check(
     `coq` also has Coq prove an accepted claim, and keeps the source if it names a file. If Coq does not
     prove it, Undecided is raised.
     """
-    options = Options.of(locals())
+    options = Options.of(locals() | {"family": None})
     if against is None:
         described = [name for name in vars(options) if name != "progress"]
         options.refuse(*described, why=f"describes a target; add {keyword('against')}")
@@ -119,24 +121,27 @@ def check(
         if against is not None:
             from exactattn.verification.replay import replay
 
-            replayed = [replay(claim, against, options)]
+            replayed += [replay(claim, against, options)]
         if family is not None:
             from exactattn.verification.families import confirm_family
 
-            replayed = [confirm_family(claim, family)]
+            replayed += [confirm_family(claim, family)]
     except checker.Unreadable as error:
         raise InputError(f"{name}: {error}") from None
     except checker.Rejected as error:
         return Check(False, (str(error),))
     models = {name: model_of(model) for name, model in models_of(claim).items()}
-    formula = tuple(description(claim)) if isinstance(claim, Identifiability) else ()
+    formula = tuple(description(claim)) if isinstance(claim, Identifiability | Membership) else ()
     if source is None:
         return Check(True, (*sentences, *replayed), models, formula=formula)
     has_twins = isinstance(claim, Identifiability) and bool(claim.evidence.twins)
+    has_census = isinstance(claim, Identifiability) and claim.evidence.census is not None
+    part = _FIRST_WITNESS if has_twins else _THE_RANK if has_census else "this claim"
     try:
-        in_coq = proving.prove_source(source, keep, progress, _FIRST_WITNESS if has_twins else "this claim")
+        in_coq = proving.prove_source(source, keep, progress, part)
     except Undecided as error:
         limit = " Its lemmas cover no witness that changes the argument of a root, a logarithm or a sine."
         raise Undecided(f"the checker accepts the certificate, but {error}{limit * has_twins}") from None
-    outside_coq = [f"Not in Coq: {sentence}" for sentence in [_BEYOND_WITNESS] * has_twins + replayed]
+    beyond = [_BEYOND_WITNESS] * has_twins + [_BEYOND_RANK] * has_census
+    outside_coq = [f"Not in Coq: {sentence}" for sentence in beyond + replayed]
     return Check(True, (*sentences, in_coq, *outside_coq), models, "proved", formula)

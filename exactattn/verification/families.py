@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from exactattn.ambiguity.families.api import family_function
-from exactattn.checker import Rejected
-from exactattn.checker.certificates import FamilyCertificate
-from exactattn.checker.claims import Claim, Identifiability
+from exactattn.ambiguity.families.request import family_function
+from exactattn.checker import Rejected, kernel
+from exactattn.checker.certificates import FamilyCertificate, MemberCertificate
+from exactattn.checker.claims import Claim, Identifiability, Membership
 from exactattn.checker.formulas import Family, outputs
-from exactattn.checker.kernel.families import check_family
 from exactattn.checker.kernel.families.polynomials import Polynomials
 from exactattn.checker.work import Work
-from exactattn.errors import InputError, Undecided, counted, quote
+from exactattn.errors import InputError, Undecided, counted, quote, some_of
 from exactattn.families.arithmetics import BALLS
 from exactattn.families.design import BITS, Design, balls_of
 from exactattn.families.reading import read_family
@@ -48,10 +47,10 @@ def _is_one_function(ours: Family, theirs: Family, length: int) -> bool:
         return False
 
 
-def _holds_the_members(ours: Family, evidence: FamilyCertificate) -> bool:
+def _holds_the_members(ours: Family, evidence: FamilyCertificate | MemberCertificate) -> bool:
     """One function may be written with two domains, and the claim's members must lie in ours."""
     try:
-        check_family(replace(evidence, family=ours), Work(0))
+        kernel.check(replace(evidence, family=ours), Work(0))
     except Rejected:
         return False
     return True
@@ -59,10 +58,17 @@ def _holds_the_members(ours: Family, evidence: FamilyCertificate) -> bool:
 
 def confirm_family(claim: Claim, family: Any) -> str:
     """Raises Rejected if the certificate's formulas are another family's, and Undecided if they may be."""
-    if not isinstance(claim, Identifiability):
-        raise InputError(f"{keyword('family')} applies to a certificate of `identify`; leave it out")
+    if not isinstance(claim, Identifiability | Membership):
+        raise InputError(f"{keyword('family')} applies to a certificate about a family; leave it out")
     (name, function), theirs = family_function(family), claim.evidence.family
     ours = read_family(function, theirs.dim, theirs.formulas).family
+    signs = dict(zip(ours.names, ours.signs, strict=True))
+    if not all(
+        name in signs and (not signs[name] or signs[name] * x > 0) for name, x in theirs.fixed.items()
+    ):
+        raise Rejected("it fixes a parameter that the family named lacks, or at a value of the wrong sign")
+    if 0 < len(theirs.fixed) < len(signs):
+        ours = read_family(function, theirs.dim, theirs.formulas, theirs.fixed).family
     if (list(ours.names), list(ours.signs)) != (list(theirs.names), list(theirs.signs)):
         raise Rejected("its parameters, or their signs, are not those of the family named")
     rewritten = [length for length, formula in ours.formulas.items() if formula != theirs.formulas[length]]
@@ -74,5 +80,6 @@ def confirm_family(claim: Claim, family: Any) -> str:
         raise Undecided(
             "the formulas agree where both are defined, but the claim is not shown of the family named"
         )
+    fixed = f" with {some_of(list(theirs.fixed))} fixed" if theirs.fixed else ""
     where = ", wherever both are defined" * bool(rewritten)
-    return f"The formulas were compared, and are those of the family {quote(name)}{where}."
+    return f"The formulas were compared, and are those of the family {quote(name)}{fixed}{where}."

@@ -1,8 +1,9 @@
 """Tying an accepted certificate to a target. Alone, a certificate speaks only of the data inside it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mat
 from scipy.sparse import csr_array
@@ -17,9 +18,10 @@ from exactattn.models.canonical import merged_heads
 from exactattn.numbers.balls import ONE, ZERO, Ball
 from exactattn.numbers.matrices import exact
 from exactattn.numbers.scalars import log2, scientific, to_fmpq, to_fraction
+from exactattn.numbers.tokens import Query, query_from
 from exactattn.oracle.asking import Oracle
 from exactattn.recovery.options import Options
-from exactattn.recovery.setup import open_target, oracle_for
+from exactattn.recovery.setup import Target, open_target, oracle_for
 from exactattn.targets.boxes import names_box
 from exactattn.verification.conversion import model_of, query_of
 from exactattn.verification.sides import Pair, find_side
@@ -29,6 +31,12 @@ _FINER_BITS = 8  # than the recorded answer, so that the new one adds little to 
 _BEYOND_FLOATS = 160  # bits; only f(X, bits) can have given an answer this fine
 _OF_QUERIES = ("answers", "batched", "tolerance", "max_token_norm", "max_queries")
 _OF_THE_CLASS = ("bias", "scale", "heads", "rank", "low_rank", "max_denominator")
+
+
+class _Recorded(NamedTuple):
+    query: Query
+    output: int
+    answer: Ball
 
 
 def _ball(low: Fraction, high: Fraction) -> Ball:
@@ -83,13 +91,13 @@ def _require_class(claim: claims.Enclosed, max_denominator: int | None, options:
             raise InputError(f"{keyword(name)} is not what the certificate assumes; leave it out")
 
 
-def _ask_again(
-    claim: claims.Enclosed, oracle: Oracle, recorded: list[Ball], finest: int, noisy: bool
-) -> None:
+def _ask_again(oracle: Oracle, recorded: Sequence[_Recorded], finest: int, noisy: bool) -> None:
     """A `noisy` function may be as far off this time as it was allowed to be then."""
-    for index, (entry, answer) in enumerate(zip(claim.transcript, recorded, strict=True)):
+    for index, (query, output, answer) in enumerate(recorded):
         bits = max(_LEAST_BITS, _FINER_BITS - log2(answer.rad)) if answer.rad else finest
-        [fresh] = oracle.ask([query_of(entry.input)], bits)
+        if output >= len(every := oracle.ask_outputs(query, bits)):
+            raise Rejected(f"transcript[{index}]: the target has no output {output}")
+        fresh = every[output]
         if noisy:
             fresh = Ball(fresh.mid, max(fresh.rad, answer.rad))
         if not fresh.meets(answer):
@@ -103,33 +111,56 @@ def _ask_again(
             )
 
 
+def _replayed(
+    recorded: Sequence[_Recorded],
+    dim: int,
+    is_exact: bool,
+    against: Any,
+    options: Options,
+    *,
+    one_output: bool,
+) -> Target:
+    """The target, once it has met every recorded answer."""
+    finest = max([_LEAST_BITS] + [-log2(y.answer.rad) for y in recorded if y.answer.rad])
+    if names_box(against):
+        answers = options.answers or ("exact" if is_exact or finest > _BEYOND_FLOATS else None)
+        options = replace(options, dim=options.dim or dim, answers=answers)
+    target = open_target(against, options, learning=one_output)
+    if target.dim != dim:
+        raise Rejected(f"the target has width {target.dim}, and the certificate {dim}")
+    oracle = oracle_for(target, options, total=len(recorded))
+    _ask_again(oracle, recorded, finest, target.model is None and not is_exact and not target.tolerance)
+    return target
+
+
+def _consistent(answers: int) -> str:
+    return (
+        f"Asked again, the target is consistent with all {answers:,} recorded answers, as far as "
+        "its own precision shows. Whether it meets the assumptions, queries cannot show."
+    )
+
+
+def _replay_member(claim: claims.Membership, against: Any, options: Options) -> str:
+    options.refuse(*_OF_THE_CLASS, why="applies to heads, not to a family; leave it out")
+    evidence, dim = claim.evidence, claim.evidence.family.dim
+    recorded = [_Recorded(query_from(y.x, dim), y.output, _ball(*y.answer)) for y in evidence.transcript]
+    _replayed(recorded, dim, claim.max_denominator is not None, against, options, one_output=False)
+    return _consistent(len(recorded))
+
+
 def _replay_recovery(claim: claims.Enclosed, bound: int | None, against: Any, options: Options) -> str:
     """`bound` is the largest denominator of an exact claim."""
     _require_class(claim, bound, options)
     claimed, is_exact = model_of(claim.model), bound is not None
-    recorded = [_ball(*entry.answer) for entry in claim.transcript]
-    finest = max([_LEAST_BITS] + [-log2(answer.rad) for answer in recorded if answer.rad])
-    if names_box(against):
-        answers = options.answers or ("exact" if is_exact or finest > _BEYOND_FLOATS else None)
-        options = replace(options, dim=options.dim or claimed.dim, answers=answers)
-    target = open_target(against, replace(options, low_rank=claim.assumptions.max_rank is not None))
-    if target.dim != claimed.dim:
-        raise Rejected(f"the target has width {target.dim}, and the certificate {claimed.dim}")
-    oracle = oracle_for(target, options, total=len(recorded))
-    _ask_again(
-        claim, oracle, recorded, finest, target.model is None and not is_exact and not target.tolerance
-    )
+    recorded = [_Recorded(query_of(entry.input), 0, _ball(*entry.answer)) for entry in claim.transcript]
+    options = replace(options, low_rank=claim.assumptions.max_rank is not None)
+    target = _replayed(recorded, claimed.dim, is_exact, against, options, one_output=True)
     if target.model is None:
-        return (
-            f"Asked again, the target is consistent with all {oracle.queries:,} recorded answers, as far as "
-            "its own precision shows. Whether it meets the assumptions, queries cannot show."
-        )
+        return _consistent(len(recorded))
     radius = ZERO if is_exact else to_fmpq(claim.radius)
     if not (same_function(target.model, claimed) or (radius and _within(target.model, claimed, radius))):
         raise Rejected("the target's parameters are not as claimed, so it breaks an assumption of the claim")
-    return (
-        f"Asked again, the target meets all {oracle.queries:,} recorded answers, and the claim holds of it."
-    )
+    return f"Asked again, the target meets all {len(recorded):,} recorded answers, and the claim holds of it."
 
 
 def _replay_pair(pair: Pair, against: Any, options: Options) -> str:
@@ -142,6 +173,8 @@ def replay(claim: claims.Claim, against: Any, options: Options) -> str:
     match claim:
         case claims.Identifiability():
             raise InputError(f"this certificate is about a family, not a target; give {keyword('family')}")
+        case claims.Membership():
+            return _replay_member(claim, against, options)
         case claims.Exact():
             return _replay_recovery(claim.enclosure, claim.max_denominator, against, options)
         case claims.Enclosed():

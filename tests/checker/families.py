@@ -14,7 +14,8 @@ def _written(name, dim, length):
 
 
 def certificate(name, dim=1, length=2):
-    return json.loads(_written(name, dim, length))
+    """Without its census, which has forgeries of its own."""
+    return {key: part for key, part in json.loads(_written(name, dim, length)).items() if key != "census"}
 
 
 def encoded(data):

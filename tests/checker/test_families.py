@@ -153,6 +153,7 @@ def test_a_ball_holds_what_arb_finds_at_its_ends_and_middle(function, middle, ra
 
 def test_a_rounded_value_is_marked():
     data = certificate("one-head")
+    data["rank"]["point"][0] = str(Fraction(data["rank"]["point"][0]) + Fraction(1, 3**80))
     assert "point: ~" in "\n".join(checker.report(encoded(data)))
 
 

@@ -1,11 +1,14 @@
 """A certificate about a family: tied to the user's own, and proved in Coq."""
 
+import re
+
 import pytest
 import sympy
 
 import exactattn as ea
 from exactattn.families import FAMILIES, mix, scores_of, softmax
 from exactattn.verification.coq.proving import prove_source, source_of
+from tests.checker import members
 from tests.checker.families import FORGERIES, certificate, encoded, forged
 
 a, b = sympy.symbols("a b")
@@ -21,7 +24,7 @@ def test_check_shows_the_formula_and_ties_it_to_a_family():
     assert ea.check(data, family="sigmoid").status == "rejected"
     with pytest.raises(ea.InputError, match="family"):
         ea.check(data, against={"W": [[1]], "v": [1]})
-    with pytest.raises(ea.InputError, match="identify"):
+    with pytest.raises(ea.InputError, match="about a family"):
         ea.check(ea.certify(dim=1).certificate, family="one-head")
 
 
@@ -85,3 +88,36 @@ def test_coq_is_credited_with_the_first_witness_alone():
 
     said = ea.check(ea.identify(family, 2, length=2).certificate, coq=True).statements
     assert "Coq proves that the first two members" in said[-2] and said[-1].startswith("Not in Coq: All else")
+
+
+def test_a_member_is_tied_to_its_family_and_its_target():
+    head = {"W": [["1/2"]], "v": [3]}
+    proof = ea.certify(head, family="temperature", fix=["T=2"], length=2).certificate
+    assert "'T' fixed" in repr(ea.check(proof, family="temperature", against=head))
+    assert not ea.check(proof, family="one-head")
+    assert not ea.check(proof, against={"W": [["1/3"]], "v": [3]})
+    mislabelled = bytes(proof).replace(b'"T": "2"', b'"T": "1"')
+    assert ea.check(mislabelled) and not ea.check(mislabelled, family="temperature")
+
+
+@pytest.mark.coq
+def test_coq_proves_two_stacked_layers():
+    assert ea.check(ea.certify(family="stacked", dim=2).certificate, coq=True).coq == "proved"
+
+
+@pytest.mark.coq
+def test_coq_alone_proves_the_members_and_refuses_each_forgery():
+    """In one file, since Coq takes longer to start than to check them."""
+    true = [source_of(encoded(members.certificate(name)), None) for name in members.FAMILIES]
+    false = [source_of(members.forged(name, edit), None) for name, edit in members.FORGERIES]
+    modules = [
+        f"Module M{k}.\n{re.sub(r'^(From|Print) .*', '', source, flags=re.M)}End M{k}.\n"
+        for k, source in enumerate(
+            true + [source.replace("\nQed.", "\nFail Qed.\nAbort.") for source in false]
+        )
+    ]
+    header, footer = (
+        "From ExactAttn Require Import Certified.Members.\n",
+        "Print Assumptions M0.certificate.\n",
+    )
+    assert prove_source(header + "".join(modules) + footer)

@@ -15,19 +15,16 @@ from exactattn.checker.certificates import FamilyCertificate, Rank, Symmetries
 from exactattn.checker.claims import Identifiability
 from exactattn.checker.failures.families import NotAMember, NotInvariant, NotInvertible, Undefined
 from exactattn.checker.formulas import outputs
-from exactattn.checker.models import Rows
-from exactattn.checker.parsing.families import MAX_BITS
+from exactattn.checker.parsing.formulas import MAX_BITS
 from exactattn.families.arithmetics import BALLS
 from exactattn.families.design import Design, balls_of
-from exactattn.families.ranks import Ranks, minor, precision_for
+from exactattn.families.ranks import Ranks, minor, precision_for, short_inverse
 from exactattn.families.translation import formula_of
 from exactattn.formats.certificates import Certificate
 from exactattn.formats.families import family_certificate_bytes
-from exactattn.numbers.balls import arb_precision, to_grid
-from exactattn.numbers.scalars import to_fraction
+from exactattn.numbers.balls import arb_precision
 
 _SPARE_DIGITS = 4  # by which the first box is smaller than the minor's condition suggests
-_SPARE_BITS = 24
 
 
 @dataclass(frozen=True)
@@ -35,24 +32,7 @@ class Certified:
     certificate: Certificate
     claim: Identifiability
     invariants: Sequence[sympy.Expr]
-
-
-def _log2_size(matrix: arb_mat) -> int:
-    """Of its largest entry, from above."""
-    mantissa, exponent = max(abs(x.mid()) for x in matrix.entries()).man_exp()
-    return int(exponent) + int(mantissa).bit_length()
-
-
-def _inverse(matrix: arb_mat) -> tuple[Rows, int] | None:
-    """A short one, and about how many bits are lost in using it."""
-    inverse = matrix.mid().inv(nonstop=True)
-    if not all(x.is_finite() for x in (*matrix.entries(), *inverse.entries())):
-        return None
-    large = max(0, _log2_size(matrix))
-    if (lost := large + max(0, _log2_size(inverse))) > MAX_BITS:
-        return None
-    rows = tuple(tuple(to_fraction(to_grid(x, large + _SPARE_BITS)) for x in row) for row in inverse.tolist())
-    return rows, lost
+    uncounted: str | None = None  # why a full rank has no census
 
 
 def _boxed(rank: Rank, digits: int) -> Rank:
@@ -61,7 +41,9 @@ def _boxed(rank: Rank, digits: int) -> Rank:
 
 def _rank(design: Design, ranks: Ranks) -> Rank | None:
     found = (
-        _inverse(minor(design.family, ranks.theta, ranks.rows, ranks.columns, BALLS)) if ranks.rows else None
+        short_inverse(minor(design.family, ranks.theta, ranks.rows, ranks.columns, BALLS))
+        if ranks.rows
+        else None
     )
     if found is None:
         return None
@@ -77,7 +59,7 @@ def _symmetries(
     if not free or len(found) != len(free):
         return None
     speeds: list[list[arb]] = [outputs(x.field, BALLS, balls_of(rank.point)) for x in found]
-    if (inverse := _inverse(arb_mat([[row[k] for k in free] for row in speeds]))) is None:
+    if (inverse := short_inverse(arb_mat([[row[k] for k in free] for row in speeds]))) is None:
         return None
     formula = formula_of(invariants, [*map(sympy.Symbol, names)]) if invariants else None
     return Symmetries(tuple(x.field for x in found), inverse[0], formula)

@@ -6,16 +6,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-import sympy
-
 from exactattn.ambiguity.families import naming
 from exactattn.ambiguity.families.certifying import Certified
 from exactattn.ambiguity.families.proposition import family_latex
 from exactattn.ambiguity.families.symmetries import Symmetry
 from exactattn.checker.wording import statements
 from exactattn.display.blocks import Block, Grid
-from exactattn.display.parameters import grid
 from exactattn.display.report import Report, Shown
 from exactattn.errors import counted, listed
 from exactattn.families.design import Design
@@ -110,6 +106,26 @@ class Identification(Shown):
         sides = {"left": first.twins.left, "right": right}
         return {side: dict(zip(self.names, values, strict=True)) for side, values in sides.items()}
 
+    def _named(self, member: Sequence[Fraction]) -> dict[str, Fraction]:
+        return dict(zip(self.names, member, strict=True))
+
+    @property
+    def values(self) -> dict[str, Fraction]:
+        """The member that was looked at."""
+        rank = self._certified.claim.evidence.rank if self._certified else None
+        return self._named(rank.point if rank else self._ranks.theta)
+
+    @property
+    def twins(self) -> list[dict[str, Fraction]] | None:
+        """All other members within the bound that are the same function; None where that is not proved."""
+        census = self._certified.claim.evidence.census if self._certified else None
+        return None if census is None else [*map(self._named, census.enclosure.members[1:])]
+
+    @property
+    def members(self) -> int | None:
+        """How many there are, with the one that was looked at."""
+        return None if self.twins is None else len(self.twins) + 1
+
     @cached_property
     def _changes(self) -> list[naming.Change]:
         return [naming.change_along(symmetry.flow, self.names) for symmetry in self._symmetries]
@@ -145,11 +161,13 @@ class Identification(Shown):
             " The rank is at least as high almost everywhere in the region around it in which the family is "
             f"analytic{', which ends at the first kink of an Abs, a Max or a Min' * kinked}."
         )
-        left_open = (
-            " Left open: distant members may still agree, as when two heads are swapped, and so may nearby "
-            "ones at special points, such as v = 0."
-        )
-        return [where + region + left_open * bool(self)]
+        sentences = [where + region + " At special members, such as v = 0, it may be lower." * bool(self)]
+        if self._certified and self._certified.uncounted:
+            sentences.append(
+                "Left open: distant members may be the same function, as when two heads are swapped. They "
+                f"were not counted, since {self._certified.uncounted}."
+            )
+        return sentences
 
     def _on_what_is_missing(self) -> list[str]:
         sentences = [f"The checker accepted no claim: {self._outcome}."] * isinstance(self._outcome, str)
@@ -184,7 +202,7 @@ class Identification(Shown):
 
     def to_json(self) -> dict[str, Any]:
         sides = (self.witness or {}).items()
-        witness = {side: {name: str(x) for name, x in values.items()} for side, values in sides}
+        witness = {side: naming.texts(values) for side, values in sides}
         return {
             "status": self.verdict,
             "verdict": self.verdict,
@@ -196,6 +214,9 @@ class Identification(Shown):
             "invariants": self.invariants,
             "directions": self.directions,
             "witness": witness or None,
+            "values": naming.texts(self.values),
+            "members": self.members,
+            "twins": None if self.twins is None else [*map(naming.texts, self.twins)],
             "statements": self.statements,
         }
 
@@ -212,20 +233,6 @@ class Identification(Shown):
             lines.append(f"Determined combinations: {_listed(invariants)}.")
         return [" ".join(lines)]
 
-    def _values(self, values: Mapping[str, Any], unless: Mapping[str, Any] | None = None) -> list[Block]:
-        """Array by array, leaving out those that are as in `unless`."""
-        blocks: list[Block] = []
-        for label, rows in naming.arrays(self.names).items():
-            names = [self.names[k] for row in rows for k in row]
-            if unless and all(values[name] == unless[name] for name in names):
-                continue
-            if any(isinstance(values[name], sympy.Expr) for name in names):
-                blocks += [f"{name} = {naming.plain_text(values[name])}" for name in names]
-            else:
-                array = np.array([values[name] for name in names], dtype=object).reshape(len(rows), -1)
-                blocks.append(grid(label, array.T if array.shape[1] == 1 else array))
-        return blocks
-
     def report(self) -> Report:
         lengths = [str(length) for length in range(1, len(self.ranks) + 1)]
         blocks: list[Block] = [
@@ -240,8 +247,18 @@ class Identification(Shown):
         if witness := self.witness:
             blocks.append("These changes leave the outputs as they are:")
             blocks += [f"{k}. {change.in_full()}" for k, change in enumerate(self._changes, 1)]
-            blocks += [*self._standings(), "A witness, by the first. Left:", *self._values(witness["left"])]
-            blocks += ["Right, where it differs:", *self._values(witness["right"], unless=witness["left"])]
+            blocks += [
+                *self._standings(),
+                "A witness, by the first. Left:",
+                *naming.value_blocks(witness["left"]),
+            ]
+            blocks += [
+                "Right, where it differs:",
+                *naming.value_blocks(witness["right"], unless=witness["left"]),
+            ]
+        if twins := self.twins:
+            blocks += [f"{len(twins) + 1} members are this function. The one that was looked at:"]
+            blocks += [*naming.value_blocks(self.values), *naming.twin_blocks(self.values, twins)]
         least = "" if self._is_exact else "at least "
         determined = f"{least}{self.ranks[-1]} of {self.parameters} parameters"
         title = (

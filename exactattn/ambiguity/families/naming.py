@@ -2,15 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import chain, count, permutations, product
+from typing import Any
 
+import numpy as np
 import sympy
 
 from exactattn.ambiguity.families.flows import AMOUNT, Flow
 from exactattn.display import latex
+from exactattn.display.blocks import Block
+from exactattn.display.parameters import grid
+from exactattn.numbers.scalars import number_text
 
+_SHOWN_TWINS = 3
+_SHORT = 2**64  # past this denominator, a value is most likely a decimal
 _ENTRY = re.compile(r"(.+?)(?:\[(\d{1,3}), (\d{1,3})\]|_(\d{1,3})_(\d{1,3})|_?(\d)(\d))", re.ASCII)
 _COORDINATE = re.compile(r"(.+?)(?:\[(\d{1,3})\]|_?(\d{1,3}))", re.ASCII)
 _GREEK = dict(zip("αβγδεηθκλμνξρστφχψω", [
@@ -45,6 +53,37 @@ def arrays(names: Sequence[str]) -> dict[str, list[list[int]]]:
 
 def plain_text(expression: sympy.Expr) -> str:
     return str(expression).replace("**", "^").replace("*", "·")
+
+
+def value_blocks(values: Mapping[str, Any], unless: Mapping[str, Any] | None = None) -> list[Block]:
+    """Array by array, leaving out those that are as in `unless`."""
+    blocks: list[Block] = []
+    every = list(values)
+    for label, rows in arrays(every).items():
+        names = [every[k] for row in rows for k in row]
+        if unless and all(values[name] == unless[name] for name in names):
+            continue
+        if any(isinstance(values[name], sympy.Expr) for name in names):
+            blocks += [f"{name} = {plain_text(values[name])}" for name in names]
+        else:
+            array = np.array([values[name] for name in names], dtype=object).reshape(len(rows), -1)
+            blocks.append(grid(label, array.T if array.shape[1] == 1 else array))
+    return blocks
+
+
+def twin_blocks(values: Mapping[str, Any], twins: Sequence[Mapping[str, Any]]) -> list[Block]:
+    blocks: list[Block] = []
+    for twin in twins[:_SHOWN_TWINS]:
+        blocks += ["A twin, where it differs:", *value_blocks(twin, unless=values)]
+    return blocks + [f"{len(twins) - _SHOWN_TWINS} more are in `twins`."] * (len(twins) > _SHOWN_TWINS)
+
+
+def texts(values: Mapping[str, Any]) -> dict[str, str]:
+    """For JSON."""
+    return {
+        name: str(number_text(x) if isinstance(x, Fraction) and x.denominator > _SHORT else x)
+        for name, x in values.items()
+    }
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import sympy
 from exactattn.ambiguity.families import naming
 from exactattn.ambiguity.families.certifying import Certified
 from exactattn.checker.formulas import Family
+from exactattn.checker.wording import statements
 from exactattn.checker.wording.formulas import Notation, written
 from exactattn.display import latex
 from exactattn.errors import InputError, counted, listed
@@ -51,7 +52,8 @@ def _definition(family: Family) -> str:
     return "{\\raggedright\n" + "\\par\n".join(paragraphs) + "\\par}\n\\noindent "
 
 
-def _setting(name: str, family: Family) -> str:
+def setting(name: str, family: Family) -> str:
+    """The family, with its formulas."""
     labels = ", ".join(f"${naming.latex_name(label)}$" for label in naming.arrays(family.names))
     signs = [
         f"${naming.latex_name(x)} {'>' if sign > 0 else '<'} 0$"
@@ -62,7 +64,7 @@ def _setting(name: str, family: Family) -> str:
         rf"Let $f$ be the family \texttt{{{latex.text(name)}}}, with ${len(family.names)}$ real parameters "
         f"in {', '.join([labels, *signs])}. Its tokens are the rows of $\\mathsf{{X}}$, of width "
         f"${family.dim}$, and indices start at $0$.\\par\n"
-    )
+    ) + _definition(family)
 
 
 def _array(values: list[list[Any]]) -> str:
@@ -73,14 +75,17 @@ def _array(values: list[list[Any]]) -> str:
     )
 
 
-def _witness_lines(family: Family, witness: Witness) -> list[str]:
+def value_lines(family: Family, *members: Mapping[str, Any]) -> list[str]:
+    """An equation for each array of one member, and beside it that of a second."""
     lines = []
     for label, rows in naming.arrays(family.names).items():
-        one, other = (
-            _array([[witness[side][family.names[k]] for k in row] for row in rows]) for side in witness
+        one, *others = (
+            _array([[values[family.names[k]] for k in row] for row in rows]) for values in members
         )
         name = naming.latex_name(label)
-        lines.append(f"{name} &= {one} & {name}' &= {name if one == other else other}")
+        lines.append(
+            " & ".join([f"{name} &= {one}", *(f"{name}' &= {name if x == one else x}" for x in others)])
+        )
     return lines
 
 
@@ -109,7 +114,7 @@ def family_latex(
     rank = f"On {inputs}, the Jacobian of $f$ in the parameters has rank"
     where = "almost everywhere in the region around the member in which $f$ is analytic"
     if witness and change and certified:
-        lines = _witness_lines(family, witness)
+        lines = value_lines(family, *witness.values())
         claim = (
             f"The family is not identifiable from {inputs}: the two parameter sets below give the same "
             f"outputs on them, wherever both are defined. They are related by {change.latex()}."
@@ -118,8 +123,10 @@ def family_latex(
     elif certified:
         claim = (
             f"{rank} ${ranks.rank}$ {where}. There $f$ is locally identifiable: no other nearby parameters "
-            "give the same outputs. Distant ones may."
+            "give the same outputs. "
         )
+        is_counted = certified.claim.evidence.census is not None
+        claim += latex.text(statements(certified.claim)[-1]) if is_counted else "Distant ones may."
     else:
         claim = f"{rank} at least ${ranks.rank}$ {where}. Whether $f$ is identifiable was not decided."
     established = "Proved in ball arithmetic at a rational point, with no certificate."
@@ -127,6 +134,4 @@ def family_latex(
         digest = hashlib.sha256(bytes(certified.certificate)).hexdigest()[:12]
         established = rf"Proved by the certificate whose SHA-256 begins \texttt{{{digest}}}."
     label = f"prop:{re.sub('[^A-Za-z0-9]+', '-', name).strip('-') or 'family'}-d{family.dim}"
-    return latex.proposition(
-        _setting(name, family) + _definition(family) + claim, [], lines, established, label
-    )
+    return latex.proposition(setting(name, family) + claim, [], lines, established, label)

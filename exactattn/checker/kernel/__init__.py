@@ -1,7 +1,7 @@
 """The mathematics of the checker: a parsed certificate in, a claim or a failure out.
 
 Nothing here reads text or writes a sentence. The steps are numbered as in docs/certificates.md, which
-proves them. Start from recovery.py, equivalence.py, witness.py or layers/.
+proves them. Start from recovery.py, equivalence.py, witness.py, identifiability.py, members/ or layers/.
 """
 
 from ..certificates import (
@@ -9,14 +9,16 @@ from ..certificates import (
     EquivalenceCertificate,
     FamilyCertificate,
     LayerCertificate,
+    MemberCertificate,
     RecoveryCertificate,
     WitnessCertificate,
 )
 from ..claims import Claim
 from ..work import Work
 from .equivalence import check_equivalence
-from .families import check_family
+from .identifiability import check_family
 from .layers.equivalence import check_layers
+from .members import check_member
 from .recovery import check_recovery, smallest_radius
 from .witness import check_witness
 
@@ -33,5 +35,7 @@ def check(certificate: Certificate, work: Work) -> Claim:
             return check_layers(certificate, work)
         case FamilyCertificate():
             return check_family(certificate, work)
+        case MemberCertificate():
+            return check_member(certificate, work)
         case WitnessCertificate():
             return check_witness(certificate, work)

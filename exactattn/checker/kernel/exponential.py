@@ -21,7 +21,7 @@ def exp_minus(x: int, bits: int, work: Work) -> int:
     guard = GUARD_BITS + bits.bit_length()
     wide = bits + halvings + guard
     halved = x << guard  # in units of 2^−wide
-    work.spend(2 * (wide // small + halvings), wide)
+    work.spend(2 * (wide // max(small, bits - x.bit_length()) + halvings + 1), wide)
 
     # Step 2: sum the series. Each of n terms is short by under 2, and so is the tail: 2n + 2 < 2^guard.
     one = 1 << wide

@@ -6,6 +6,7 @@ from ..certificates import Certificate, Evidence
 from ..errors import Unreadable
 from ..work import Work
 from .families import read_family_certificate
+from .members import read_member_certificate
 from .pairs import read_equivalence, read_witness
 from .recovery import read_evidence, read_recovery
 from .text import Object, read_certificate
@@ -17,6 +18,7 @@ _READERS: dict[str, Callable[[Object, Work], Certificate]] = {
     "witness": read_witness,
     "equivalence": read_equivalence,
     "family": read_family_certificate,
+    "member": read_member_certificate,
 }
 
 

@@ -5,34 +5,24 @@ from typing import Any
 from ..certificates import FamilyCertificate, Rank, Symmetries, Twins
 from ..errors import Unreadable
 from ..formulas import Family
-from ..models import Rows, Vector
+from ..models import Vector
 from ..work import Work
-from .formulas import MAX_LENGTH, MAX_PARAMETERS, read_family, read_formula
-from .numbers import integer, number, vector
-from .text import FORMATS, Object, fields, items
+from .formulas import LEAST_BITS, MAX_BITS, MAX_PARAMETERS, read_family, read_formula, read_input
+from .members import read_census
+from .numbers import integer, positive, square, vector
+from .text import Object, fields, items, require_third_format
 
-MAX_INPUTS, LEAST_BITS, MAX_BITS = 2_000, 32, 2**14
+MAX_INPUTS = 2_000
 
 Inputs = tuple[Vector, ...] | None
 
 
-def _input(value: Any, place: str, family: Family, work: Work) -> Vector:
-    tokens = items(value, place, most=MAX_LENGTH)
-    if len(tokens) not in family.formulas:
-        raise Unreadable(f"{place}: the family has no formula for {len(tokens)} tokens")
-    return tuple(entry for token in tokens for entry in vector(token, place, family.dim, work))
-
-
 def _inputs(value: Any, place: str, family: Family, work: Work) -> tuple[Vector, ...]:
     """With at least one of each length."""
-    listed = tuple(_input(x, place, family, work) for x in items(value, place, most=MAX_INPUTS))
+    listed = tuple(read_input(x, place, family, work) for x in items(value, place, most=MAX_INPUTS))
     if {len(x) // family.dim for x in listed} != family.formulas.keys():
         raise Unreadable(f"{place}: expected an input for each of the family's lengths")
     return listed
-
-
-def _square(value: Any, place: str, size: int, work: Work) -> Rows:
-    return tuple(vector(row, place, size, work) for row in items(value, place, size))
 
 
 def _rank(value: Any, size: int, family: Family, inputs: Inputs, work: Work) -> Rank:
@@ -40,7 +30,7 @@ def _rank(value: Any, size: int, family: Family, inputs: Inputs, work: Work) -> 
     rows, count = [], len(family.names)
     for index, row in enumerate(items(value["rows"], "rank.rows", size)):
         row = fields(row, place := f"rank.rows[{index}]", {"input", "output"})
-        x = _input(row["input"], f"{place}.input", family, work)
+        x = read_input(row["input"], f"{place}.input", family, work)
         if inputs is not None and x not in inputs:
             raise Unreadable(f"{place}.input: is not among the certificate's inputs")
         rows.append((x, integer(row["output"], f"{place}.output", 0, len(family.formula_for(x).outputs) - 1)))
@@ -49,15 +39,13 @@ def _rank(value: Any, size: int, family: Family, inputs: Inputs, work: Work) -> 
     ]
     if len(set(columns)) < size:
         raise Unreadable("rank.columns: one appears twice")
-    if (radius := number(value["radius"], "rank.radius", work)) <= 0:
-        raise Unreadable("rank.radius: expected a positive number")
     return Rank(
         vector(value["point"], "rank.point", count, work),
-        radius,
+        positive(value["radius"], "rank.radius", work),
         integer(value["bits"], "rank.bits", LEAST_BITS, MAX_BITS),
         tuple(rows),
         tuple(columns),
-        _square(value["inverse"], "rank.inverse", size, work),
+        square(value["inverse"], "rank.inverse", size, work),
     )
 
 
@@ -79,12 +67,11 @@ def _symmetries(value: Any, count: int, missing: int, work: Work) -> Symmetries:
     invariants = None
     if "invariants" in value:
         invariants = read_formula(value["invariants"], "symmetries.invariants", work, parameters=count)
-    return Symmetries(directions, _square(value["inverse"], "symmetries.inverse", missing, work), invariants)
+    return Symmetries(directions, square(value["inverse"], "symmetries.inverse", missing, work), invariants)
 
 
 def read_family_certificate(document: Object, work: Work) -> FamilyCertificate:
-    if document["format"] in FORMATS[:2]:
-        raise Unreadable(f'kind: "family" needs the format "{FORMATS[2]}"')
+    require_third_format(document)
     claim = fields(document.get("claim"), "claim", {"verdict", "rank"})
     family = read_family(document.get("family"), work)
     count = len(family.names)
@@ -96,13 +83,17 @@ def read_family_certificate(document: Object, work: Work) -> FamilyCertificate:
     else:
         raise Unreadable("claim.verdict: expected locally-identifiable or not-identifiable")
     optional = {"inputs", "symmetries"} if 0 < size < count else {"inputs"}
+    if size == count and "inputs" not in document:
+        optional.add("census")
     fields(document, "the certificate", {"format", "kind", "claim", "family", *needed}, optional)
     inputs = _inputs(document["inputs"], "inputs", family, work) if "inputs" in document else None
     witnesses = items(document["witnesses"], "witnesses", most=MAX_PARAMETERS) if size < count else []
+    rank = _rank(document["rank"], size, family, inputs, work) if size else None
     return FamilyCertificate(
         family,
         inputs,
-        _rank(document["rank"], size, family, inputs, work) if size else None,
+        rank,
         tuple(_twins(x, f"witnesses[{index}]", family, inputs, work) for index, x in enumerate(witnesses)),
         _symmetries(document["symmetries"], count, count - size, work) if "symmetries" in document else None,
+        read_census(document["census"], family, rank.point, work) if rank and "census" in document else None,
     )

@@ -1,14 +1,17 @@
 """Formulas, and the family that they make. A step can name only earlier ones, so there is no cycle."""
 
+from fractions import Fraction
 from typing import Any
 
 from ..errors import Unreadable
 from ..formulas import FUNCTIONS, Family, Formula, Step
+from ..models import Vector
 from ..work import Work
-from .numbers import integer, number
+from .numbers import integer, number, vector
 from .text import fields, items
 
 MAX_STEPS, MAX_PARAMETERS, MAX_DIM, MAX_LENGTH, MAX_NAME = 100_000, 200, 16, 16, 200
+LEAST_BITS, MAX_BITS = 32, 2**14  # in which formulas are evaluated
 _OPERANDS = {"parameter": 1, "input": 1, "number": 1, "sum": 2, "product": 2, **dict.fromkeys(FUNCTIONS, 1)}
 
 
@@ -42,8 +45,16 @@ def read_formula(
     return Formula(steps, [_index(x, f"{place}.outputs", len(steps), "step") for x in listed])
 
 
+def _fixed(value: Any, names: list[str], work: Work) -> dict[str, Fraction]:
+    if not isinstance(value, dict) or len(value) > MAX_PARAMETERS or not value.keys().isdisjoint(names):
+        raise Unreadable("family.fixed: expected an object from further names to numbers")
+    if any(len(name) > MAX_NAME for name in value):
+        raise Unreadable(f"family.fixed: expected names of at most {MAX_NAME} characters")
+    return {name: number(x, "family.fixed", work) for name, x in value.items()}
+
+
 def read_family(value: Any, work: Work) -> Family:
-    value = fields(value, "family", {"dim", "parameters", "signs", "formulas"})
+    value = fields(value, "family", {"dim", "parameters", "signs", "formulas"}, {"fixed"})
     dim = integer(value["dim"], "family.dim", 1, MAX_DIM)
     names = items(value["parameters"], "family.parameters", most=MAX_PARAMETERS)
     if not all(isinstance(x, str) and len(x) <= MAX_NAME for x in names) or len(set(names)) < len(names):
@@ -56,4 +67,11 @@ def read_family(value: Any, work: Work) -> Family:
         n: read_formula(written[n], f"family.formulas.{n}", work, parameters=len(names), inputs=n * dim)
         for n in sorted(written)
     }
-    return Family(dim, names, signs, formulas)
+    return Family(dim, names, signs, formulas, _fixed(value.get("fixed", {}), names, work))
+
+
+def read_input(value: Any, place: str, family: Family, work: Work) -> Vector:
+    tokens = items(value, place, most=MAX_LENGTH)
+    if len(tokens) not in family.formulas:
+        raise Unreadable(f"{place}: the family has no formula for {len(tokens)} tokens")
+    return tuple(entry for token in tokens for entry in vector(token, place, family.dim, work))

@@ -48,6 +48,12 @@ def number(value: Any, place: str, work: Work) -> Fraction:
     return x
 
 
+def positive(value: Any, place: str, work: Work) -> Fraction:
+    if (x := number(value, place, work)) <= 0:
+        raise Unreadable(f"{place}: expected a positive number")
+    return x
+
+
 def _parse(text: str) -> tuple[Fraction, int] | None:
     """The number and a bound on its length in bits; None if it is malformed or past the limits."""
     match = _NUMBER.fullmatch(text) or _NUMBER.fullmatch(_tidied(text))
@@ -99,13 +105,12 @@ def signed_square(value: Any, place: str, work: Work) -> Fraction:
     if match is None:
         scale = number(value, place, work)
         return scale * abs(scale)
-    negative, inverted, radicand = match.groups()
-    square = number(radicand, place, work)
-    if not square:
+    negative, inverted, text = match.groups()
+    radicand = number(text, place, work)
+    if not radicand:
         raise Unreadable(f"{place}: expected the root of a positive number")
-    if inverted:
-        square = 1 / square
-    return -square if negative else square
+    size = 1 / radicand if inverted else radicand
+    return -size if negative else size
 
 
 def vector(value: Any, place: str, length: int | None, work: Work) -> Vector:
@@ -128,6 +133,12 @@ def matrix(value: Any, place: str, work: Work) -> Rows:
     rows = items(value, place)
     width = len(items(rows[0], f"{place}[0]"))
     return tuple(vector(row, f"{place}[{i}]", width, work) for i, row in enumerate(rows))
+
+
+def square(value: Any, place: str, size: int, work: Work) -> Rows:
+    rows = matrix(items(value, place, size), place, work)
+    items(value[0], f"{place}[0]", size)  # the rows have one length
+    return rows
 
 
 def interval(value: Any, place: str, work: Work) -> Interval:

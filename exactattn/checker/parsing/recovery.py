@@ -5,10 +5,9 @@ from typing import Any
 from ..certificates import Assumptions, Cross, Evidence, Grid, Plan, Query, RecoveryCertificate, Spelling
 from ..errors import Rejected, Unreadable
 from ..kernel.assumptions import require_in_class
-from ..models import Rows
 from ..work import Work
 from .models import read_model, written_scale
-from .numbers import MAX_TOKENS, integer, interval, matrix, number, tokens
+from .numbers import MAX_TOKENS, integer, interval, number, square, tokens
 from .text import FORMATS, MAX_PARTS, Object, fields, flag, items
 
 _KEYS = {"format", "kind", "claim", "assumptions", "model", "plan", "queries", "transcript"}
@@ -71,8 +70,8 @@ def _grid(value: Any, dim: int, bias: bool, work: Work) -> Grid:
     return Grid(
         tokens(items(plan["a"], "plan.a", dim), "plan.a", dim, work),
         tokens(items(plan["b"], "plan.b", columns), "plan.b", dim, work),
-        _square(plan["a_inverse"], "plan.a_inverse", dim, work),
-        _square(plan["b_inverse"], "plan.b_inverse", columns, work),
+        square(plan["a_inverse"], "plan.a_inverse", dim, work),
+        square(plan["b_inverse"], "plan.b_inverse", columns, work),
         number(plan["line"], "plan.line", work),
     )
 
@@ -97,13 +96,7 @@ def _cross(value: Any, rank: int, dim: int, work: Work) -> Cross:
         return Cross((), (), ())
     rows = _coordinates(cross["rows"], "cross.rows", rank, dim)
     columns = _coordinates(cross["columns"], "cross.columns", rank, dim)
-    return Cross(rows, columns, _square(cross["inverse"], "cross.inverse", rank, work))
-
-
-def _square(value: Any, place: str, size: int, work: Work) -> Rows:
-    rows = matrix(items(value, place, size), place, work)
-    items(value[0], f"{place}[0]", size)  # the rows have one length
-    return rows
+    return Cross(rows, columns, square(cross["inverse"], "cross.inverse", rank, work))
 
 
 def _coordinates(value: Any, place: str, count: int, dim: int) -> tuple[int, ...]:

@@ -41,6 +41,11 @@ def read_certificate(data: bytes) -> Object:
     return value
 
 
+def require_third_format(document: Object) -> None:
+    if document["format"] in FORMATS[:2]:
+        raise Unreadable(f'kind: "{document["kind"]}" needs the format "{FORMATS[2]}"')
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Object:
     """Readers differ on which of two repeated keys counts, so a file with any has no one meaning."""
     result = dict(pairs)

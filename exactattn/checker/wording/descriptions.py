@@ -1,16 +1,18 @@
 """The models of a claim, in a few lines each."""
 
-from ..claims import Claim, Identifiability, models_of
+from ..claims import Claim, Identifiability, Membership, models_of
 from ..layers import Layer, LayerHead
 from ..models import Head, Model, Rows
 from ..phrases import SHOWN, counted, number
-from .families import family_description
+from .families import family_description, member_description
 
 
 def description(claim: Claim) -> list[str]:
     """The models that the statements speak of, or their corners."""
     if isinstance(claim, Identifiability):
         return family_description(claim)
+    if isinstance(claim, Membership):
+        return member_description(claim)
     return [line for name, model in models_of(claim).items() for line in _model(name, model)]
 
 

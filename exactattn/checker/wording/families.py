@@ -1,13 +1,15 @@
 """A claim about a family: its formulas, and what is established."""
 
 from collections.abc import Iterable, Sequence
-from decimal import ROUND_FLOOR
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 
 from ..certificates import FamilyCertificate, Rank
-from ..claims import Identifiability
+from ..claims import Identifiability, Membership
+from ..eliminations import Elimination
 from ..formulas import Family, Formula
-from ..phrases import EXACT_BITS, counted, number
+from ..models import Rows
+from ..phrases import EXACT_BITS, counted, decimal, number, whole_number
 from ..work import height
 from .formulas import Notation, written
 
@@ -18,10 +20,13 @@ def _marked(x: Fraction) -> str:
     return "~" * (height(x) >= EXACT_BITS) + number(x)
 
 
+def _quoted(name: str) -> str:
+    """If it could pass for part of a formula."""
+    return name if name.isascii() and name.isidentifier() else ascii(name)
+
+
 def _notation(family: Family) -> Notation:
-    """A name that could pass for part of a formula is quoted."""
-    names = [name if name.isascii() and name.isidentifier() else ascii(name) for name in family.names]
-    return Notation(names, family.dim, _marked)
+    return Notation([*map(_quoted, family.names)], family.dim, _marked)
 
 
 def _some(texts: Sequence[str]) -> str:
@@ -38,17 +43,37 @@ def _lines(title: str, formula: Formula, notation: Notation) -> list[str]:
     return lines + [f"  and {len(definitions) - _SHOWN_LINES} more lines"] * (len(definitions) > _SHOWN_LINES)
 
 
-def family_description(claim: Identifiability) -> list[str]:
-    evidence, family = claim.evidence, claim.evidence.family
+def _family_lines(family: Family) -> list[str]:
     notation, signs = _notation(family), {1: " > 0", -1: " < 0", 0: ""}
     parameters = [name + signs[sign] for name, sign in zip(notation.parameters, family.signs, strict=True)]
     lines = [f"family: tokens X of width {family.dim}, and the parameters {', '.join(parameters)}"]
+    if fixed := [f"{_quoted(name)} = {_marked(x)}" for name, x in family.fixed.items()]:
+        lines.append(f"said to be fixed in the formulas: {_some(fixed)}")
     for length, formula in family.formulas.items():
         lines += _lines(f"on {counted(length, 'token')}:", formula, notation)
+    return lines
+
+
+def _member_lines(members: Rows, first: str) -> list[str]:
+    labels = [first, *["twin"] * (len(members) - 1)]
+    return [
+        f"{label}: {_some([*map(_marked, member)])}" for label, member in zip(labels, members, strict=True)
+    ]
+
+
+def member_description(claim: Membership) -> list[str]:
+    return _family_lines(claim.evidence.family) + _member_lines(claim.evidence.members, "member")
+
+
+def family_description(claim: Identifiability) -> list[str]:
+    evidence, family = claim.evidence, claim.evidence.family
+    lines, notation = _family_lines(family), _notation(family)
     for twins in evidence.twins[:1]:
         lines += [f"left: {_some([*map(_marked, twins.left)])}", *_lines("right:", twins.right, notation)]
     if evidence.rank:
-        lines.append(f"point: {_some([*map(_marked, evidence.rank.point)])}")
+        lines += _member_lines(
+            evidence.census.enclosure.members if evidence.census else (evidence.rank.point,), "point"
+        )
     if evidence.symmetries and evidence.symmetries.invariants:
         lines += _lines("invariants:", evidence.symmetries.invariants, notation)
     return lines
@@ -98,4 +123,37 @@ def family_statements(claim: Identifiability) -> list[str]:
             f"{pairs} give the same outputs on {_scope(evidence)}, wherever both are defined. They differ in "
             f"{_named(evidence.family, claim.undetermined)}{', between them' * (len(evidence.twins) > 1)}."
         )
-    return sentences + ([_rank(claim, evidence.rank)] if evidence.rank else [])
+    sentences += [_rank(claim, evidence.rank)] if evidence.rank else []
+    if evidence.census and isinstance(proof := evidence.census.enclosure.proof, Elimination):
+        twins = len(evidence.census.enclosure.members) - 1
+        others = f"the point and its {counted(twins, 'twin')} give" if twins else "the point gives"
+        sentences.append(f"Among members {_within(proof)}, only {others} its outputs on {_scope(evidence)}.")
+    return sentences
+
+
+def _within(elimination: Elimination) -> str:
+    return f"with no parameter larger than {number(elimination.bound, ROUND_FLOOR)} in size"
+
+
+def member_statements(claim: Membership) -> list[str]:
+    evidence, proof = claim.evidence, claim.evidence.proof
+    gives = f"that gives these {counted(len(evidence.transcript), 'answer')}"
+    near = f"is within {decimal(evidence.radius, ROUND_CEILING)}"
+    if not isinstance(proof, Elimination):
+        return [
+            f"Every member of the family within {decimal(proof.reach, ROUND_FLOOR)} of this one {gives} "
+            f"{near} of it, in each parameter. Distant members are not ruled out."
+        ]
+    twins = len(evidence.members) - 1
+    listed = {0: "this one", 1: "this one or of its twin"}.get(
+        twins, f"this one or of one of its {twins} twins"
+    )
+    sentences = [
+        f"Every member of the family {_within(proof)} {gives} {near} of {listed}, in each parameter."
+    ]
+    if claim.max_denominator is not None:
+        sentences.append(
+            f"This member gives those answers, and is the only such member{' near it' * bool(twins)} "
+            f"whose values are fractions with denominators at most {whole_number(claim.max_denominator)}."
+        )
+    return sentences

@@ -11,11 +11,12 @@ from ..claims import (
     Identifiability,
     LayerAgreement,
     LayerDifference,
+    Membership,
     Separation,
     Witness,
 )
 from ..phrases import counted, lengths, number, plain, whole_number
-from .families import family_statements
+from .families import family_statements, member_statements
 
 # Longer text would be harder to read than its rounded form or its name.
 QUOTED_RADIUS_CHARACTERS = 19
@@ -26,6 +27,8 @@ def statements(claim: Claim) -> list[str]:
     match claim:
         case Identifiability():
             return family_statements(claim)
+        case Membership():
+            return member_statements(claim)
         case Enclosed():
             return [_enclosed(claim)]
         case Exact(enclosure, max_denominator):

@@ -1,7 +1,9 @@
 """A certificate about a family as a Coq file: its formulas, and its verdict as a theorem about them."""
 
+from collections.abc import Sequence
+
 from exactattn.checker.certificates import FamilyCertificate, Rank, Twins
-from exactattn.checker.formulas import Formula, Step
+from exactattn.checker.formulas import Family, Formula, Step
 from exactattn.checker.models import Vector
 from exactattn.errors import InputError
 from exactattn.keywords import keyword
@@ -25,6 +27,21 @@ _HEADER = """\
 From ExactAttn Require Import Certified.{module}."""
 
 
+def unary(function: str) -> str:
+    if function not in _COVERED:
+        raise InputError(f"Coq covers no family with {function}, or with π; drop {keyword('coq')}")
+    return function.capitalize()
+
+
+def probe(family: Family, x: Vector, output: int) -> str:
+    formula = f"formula_{len(x) // family.dim}"
+    return f"{{| probed := {formula}; probe_input := {data.vector(x)}%Q; probe_output := {output} |}}"
+
+
+def precision(bits: int) -> str:
+    return f"(Bignums.BigZ.BigZ.BigZ.of_Z {bits})"
+
+
 def _step(step: Step) -> str:
     operation, operands, detail = step
     if operation == "number":
@@ -33,9 +50,7 @@ def _step(step: Step) -> str:
         return f"{'Input' if operation == 'input' else 'Param'} {detail}"
     if operation in ("sum", "product"):
         return f"{'Plus' if operation == 'sum' else 'Times'} {operands[0]} {operands[1]}"
-    if operation not in _COVERED:
-        raise InputError(f"Coq covers no family with {operation}, or with π; drop {keyword('coq')}")
-    return f"Apply {operation.capitalize()} {operands[0]}"
+    return f"Apply {unary(operation)} {operands[0]}"
 
 
 def _formula(formula: Formula) -> str:
@@ -46,11 +61,7 @@ def _formula(formula: Formula) -> str:
 
 
 def _identifiable(certificate: FamilyCertificate, rank: Rank, theorem: str) -> list[str]:
-    probes = (
-        f"{{| probed := formula_{len(x) // certificate.family.dim}; probe_input := {data.vector(x)}%Q; "
-        f"probe_output := {output} |}}"
-        for x, output in rank.rows
-    )
+    probes = (probe(certificate.family, x, output) for x, output in rank.rows)
     inverse = tuple(row for _, row in sorted(zip(rank.columns, rank.inverse, strict=True)))
     listed = data.listed(probes, "\n   ")
     return [
@@ -60,7 +71,7 @@ def _identifiable(certificate: FamilyCertificate, rank: Rank, theorem: str) -> l
         f"Definition inverse : list (list Q) :=\n  {data.rows(inverse, 2)}%Q.",
         "(** No two members within the radius of this one give the same outputs on the probes. *)\n"
         f"Theorem {theorem} : tell_apart probes {data.fraction(rank.radius)} member.\nProof.\n"
-        f"  refine (test_sound (Bignums.BigZ.BigZ.BigZ.of_Z {rank.bits}) inverse _ _ _ _).\n"
+        f"  refine (test_sound {precision(rank.bits)} inverse _ _ _ _).\n"
         "  vm_cast_no_check (eq_refl true).\nQed.",
     ]
 
@@ -100,14 +111,17 @@ def _not_identifiable(certificate: FamilyCertificate, twins: Twins, theorem: str
     ]
 
 
+def family_file(family: Family, module: str, claim: Sequence[str], name: str, theorem: str) -> str:
+    formulas = [f"Definition formula_{n} : Formula :=\n{_formula(x)}." for n, x in family.formulas.items()]
+    header = _HEADER.format(name=name, dim=family.dim, module=module)
+    return "\n\n".join([header, *formulas, *claim, f"Print Assumptions {theorem}."]) + "\n"
+
+
 def family_source(certificate: FamilyCertificate, name: str, theorem: str) -> str:
     """For a family that is not identifiable, the theorem is about the first witness."""
-    family = certificate.family
-    formulas = [f"Definition formula_{n} : Formula :=\n{_formula(x)}." for n, x in family.formulas.items()]
     if certificate.twins:
         module, claim = "Twins", _not_identifiable(certificate, certificate.twins[0], theorem)
     else:
         assert certificate.rank is not None  # the parser has seen to that
         module, claim = "Slopes", _identifiable(certificate, certificate.rank, theorem)
-    header = _HEADER.format(name=name, dim=family.dim, module=module)
-    return "\n\n".join([header, *formulas, *claim, f"Print Assumptions {theorem}."]) + "\n"
+    return family_file(certificate.family, module, claim, name, theorem)

@@ -11,9 +11,8 @@ from exactattn.files import cache_folder, make_folder, scratch_folder
 from exactattn.progress import Progress
 from exactattn.verification.coq.tools import INSTALL, CoqFailure, compile_file, run
 
-_ROOTS = tuple(
-    f"Certified/{name}.v" for name in ("Recovery", "Pairs", "Slopes", "Twins")
-)  # that files require
+# What the files of certificates require.
+_ROOTS = tuple(f"Certified/{name}.v" for name in ("Recovery", "Pairs", "Twins", "Members"))
 
 
 def _sources() -> dict[str, bytes]:

@@ -14,6 +14,7 @@ from exactattn.checker.certificates import (
     FamilyCertificate,
     Grid,
     LayerCertificate,
+    MemberCertificate,
     RecoveryCertificate,
     SeparatingInput,
     WitnessCertificate,
@@ -23,6 +24,7 @@ from exactattn.errors import InputError, counted
 from exactattn.keywords import keyword
 from exactattn.verification.coq import data
 from exactattn.verification.coq.families import family_source
+from exactattn.verification.coq.members import member_source
 
 THEOREM = "certificate"
 MOST_ENTRIES = 1_000_000  # of the models multiplied out and the tokens written in full
@@ -204,6 +206,8 @@ def coq_source(certificate: Certificate, name: str) -> str:
     """The text of the file. `name` is a file name that Coq accepts, for the header."""
     if isinstance(certificate, FamilyCertificate):
         return family_source(certificate, name, THEOREM)
+    if isinstance(certificate, MemberCertificate):
+        return member_source(certificate, name, THEOREM)
     if isinstance(certificate, LayerCertificate):
         raise InputError(
             "Coq covers plain heads at the last token, not an equivalence of exactattn.certificate/2, "

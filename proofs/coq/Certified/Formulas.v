@@ -60,3 +60,34 @@ Definition reading (theta : list R) (p : Probe) : R :=
 Definition tell_apart (probes : list Probe) (radius : Q) (point : list Q) : Prop :=
   forall a b, near radius point a -> near radius point b ->
   (forall p, In p probes -> reading a p = reading b p) -> a = b.
+
+(** * The members that give some answers *)
+
+(** A probe, and a closed interval around its reading. *)
+Record Observation := { asked : Probe; at_least : Q; at_most : Q }.
+
+Definition answers_as (observations : list Observation) (theta : list R) : Prop :=
+  Forall (fun o => Q2R (at_least o) <= reading theta (asked o) <= Q2R (at_most o)) observations.
+
+Definition bounded (bound : Q) (theta : list R) : Prop := Forall (fun t => Rabs t <= Q2R bound) theta.
+
+(** Every member within the bound that gives the answers is near a listed one. *)
+Definition only_these (signs : list Z) (bound : Q) (observations : list Observation) (radius : Q)
+    (members : list (list Q)) : Prop :=
+  forall theta, signed signs theta -> bounded bound theta -> answers_as observations theta ->
+  Exists (fun member => near radius member theta) members.
+
+(** The same, but only of the members within [reach] of one. *)
+Definition only_this_nearby (reach : Q) (observations : list Observation) (radius : Q) (member : list Q) : Prop :=
+  forall theta, near reach member theta -> answers_as observations theta -> near radius member theta.
+
+(** Every value is a fraction whose denominator is at most [most]. *)
+Definition short (most : Z) (theta : list R) : Prop :=
+  Forall (fun t => exists p q : Z, (1 <= q <= most)%Z /\ t = IZR p / IZR q) theta.
+
+(** The member is one of those above, and it is the only short one within the radius. *)
+Definition exactly_this (signs : list Z) (bound : Q) (observations : list Observation) (radius : Q) (most : Z)
+    (member : list Q) : Prop :=
+  let own := map Q2R member in
+  signed signs own /\ bounded bound own /\ answers_as observations own /\ short most own /\
+  forall theta, near radius member theta -> short most theta -> theta = own.

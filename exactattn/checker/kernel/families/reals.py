@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from ...errors import Unreadable
 from ...failures.families import Undefined
+from ...models import Interval
 from ..balls import Ball, Precision, add
 from ..exponential import exp_minus
 
@@ -30,6 +31,10 @@ class Reals(Precision):
 
     def number(self, x: Fraction) -> Ball:
         return self.of(x)
+
+    def ends(self, x: Ball) -> Interval:
+        self.work.spend(16, self.bits + size(x).bit_length())
+        return Fraction(x.middle - x.radius, 1 << self.bits), Fraction(x.middle + x.radius, 1 << self.bits)
 
     def add(self, x: Ball, y: Ball) -> Ball:
         self.work.spend(8, size(x).bit_length() + size(y).bit_length(), 0)
@@ -67,7 +72,8 @@ class Reals(Precision):
         """|1/x − 1/m| = |x − m|/|xm|."""
         if not sign(x):
             raise Undefined("a reciprocal")
-        self.work.spend(32, 2 * self.bits + size(x).bit_length())
+        self.work.spend(24)
+        self.work.spend(8, 2 * self.bits + size(x).bit_length(), size(x).bit_length())
         unit, least = 1 << (2 * self.bits), abs(x.middle) * (abs(x.middle) - x.radius)
         return Ball(unit // x.middle, unit * x.radius // least + 2)
 

@@ -1,0 +1,64 @@
+"""Which members of a family give some answers. docs/member-certificates.md has the arguments."""
+
+from fractions import Fraction
+from math import floor
+
+from ...certificates import MemberCertificate, Observation
+from ...claims import Membership
+from ...eliminations import Elimination
+from ...failures.members import AnswerMissed, BeyondTheBound, LongDenominator
+from ...failures.recovery import FractionsNotSeparated
+from ...formulas import Family
+from ...models import Vector
+from ...work import Work
+from ..families.ranks import require_member
+from ..families.reals import Reals
+from .lines import check_elimination
+from .nearby import check_neighbourhood, misfit
+
+_SPARE_BITS = 64  # beyond the width of an answer
+
+
+def require_within(bound: Fraction, member: Vector, place: str) -> None:
+    for parameter, x in enumerate(member):
+        if abs(x) > bound:
+            raise BeyondTheBound(place, parameter)
+
+
+def _gives(family: Family, member: Vector, observation: Observation, work: Work) -> bool:
+    low, high = observation.answer
+    width = high - low
+    bits = _SPARE_BITS + max(0, width.denominator.bit_length() - width.numerator.bit_length())
+    return 2 * misfit(family, member, observation, Reals(bits, work)) <= width
+
+
+def require_admissible(certificate: MemberCertificate, elimination: Elimination, work: Work) -> None:
+    """Of the first member."""
+    family, member = certificate.family, certificate.members[0]
+    require_within(elimination.bound, member, "members[0]")
+    require_member(family, [*map(Reals(elimination.bits, work).of, member)], "members[0]")
+    for index, observation in enumerate(certificate.transcript):
+        if not _gives(family, member, observation, work):
+            raise AnswerMissed(index)
+
+
+def _require_unique(member: Vector, radius: Fraction, Q: Fraction) -> int:
+    """Two different fractions with denominators at most Q are at least 1/Q² apart."""
+    if Q < 1 or radius * Q**2 >= 1:
+        raise FractionsNotSeparated(Q, radius)
+    for parameter, x in enumerate(member):
+        if x.denominator > Q:
+            raise LongDenominator(parameter)
+    return floor(Q)
+
+
+def check_member(certificate: MemberCertificate, work: Work) -> Membership:
+    proof, Q = certificate.proof, certificate.max_denominator
+    if not isinstance(proof, Elimination):
+        check_neighbourhood(certificate, proof, work)
+        return Membership(certificate, None)
+    check_elimination(certificate, proof, work)
+    if Q is None:
+        return Membership(certificate, None)
+    require_admissible(certificate, proof, work)
+    return Membership(certificate, _require_unique(certificate.members[0], certificate.radius, Q))

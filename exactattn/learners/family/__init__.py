@@ -1,0 +1,1 @@
+"""Learning a member of any family, from its formula and an oracle's numbers."""

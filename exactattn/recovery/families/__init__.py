@@ -1,0 +1,1 @@
+"""`recover` and `certify` for a member of a family."""
