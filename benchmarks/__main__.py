@@ -14,7 +14,7 @@ from statistics import median
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
-from benchmarks import coq, families, figures, layers, learners, many_heads, timing
+from benchmarks import coq, families, figures, given, layers, learners, many_heads, timing
 from exactattn.files import write_file
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -145,6 +145,19 @@ The largest tolerance, among powers of ten, at which three random members at d =
 """
 
 
+def given_section():
+    return f"""
+A random head of width 64, over the first 64 coordinates of MiniLM's 30,522 token embeddings. The queries
+leave out validation.
+
+{table(given.minilm_rows())}
+
+Whole runs of `certify`, on random tables and on random inputs of one to three tokens:
+
+{table(given.growth_rows())}
+"""
+
+
 def coq_section():
     return f"""
 `check --coq`, as whole commands. The first row compiles the library into an empty cache, and the
@@ -221,6 +234,7 @@ SECTIONS = {
     "many-heads": ("Many heads", many_heads_section),
     "families": ("Families", families_section),
     "members": ("Members of a family", members_section),
+    "given": ("Vocabularies and transcripts", given_section),
     "coq": ("Coq", coq_section),
     "layers": ("Comparing real layers", layers_section),
     "audit": ("Audits", audit_section),

@@ -66,10 +66,10 @@ PARTS = (
         ),
     ),
     Part(
-        "Any formula",
+        "Given tokens, and any formula",
         "Beyond the paper",
-        "One method for every kind of attention: expand the answers on tiny tokens, and eliminate.",
-        ("stacked",),
+        "What survives when the tokens come from a table, and one method for every kind of attention.",
+        ("vocabulary", "stacked"),
     ),
     Part(
         "Real layers",

@@ -1,6 +1,6 @@
 """What a certificate says, once parsed. Sizes fit and indices are in range, but nothing is proved yet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 from .eliminations import Elimination
@@ -22,6 +22,9 @@ class Assumptions:
     bias: bool  # whether u and c may be non-zero
     max_rank: int | None  # of W
     max_heads: int
+    # W and u are 0 in these rows, and W and v in these columns. That removes what a vocabulary leaves open.
+    zero_rows: tuple[int, ...] = field(default=(), repr=False)
+    zero_columns: tuple[int, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,26 @@ class Plan:
 
     pivot: int
     signs: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class System:
+    """Answers that each give one linear equation, and the sparse rows of nearly the inverse of its matrix."""
+
+    answers: tuple[int, ...]
+    inverse: tuple[Token, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Any tokens, for one head. Each of the `scores` is for one last token, which `last_inverse` then undoes.
+
+    Without that inverse, there is one system for all of W and u.
+    """
+
+    values: System
+    scores: tuple[System, ...]
+    last_inverse: tuple[Token, ...] | None
 
 
 @dataclass(frozen=True)
@@ -58,7 +81,7 @@ class Evidence:
 
     model: Model
     assumptions: Assumptions
-    plan: Plan | Grid  # a plan is for one head
+    plan: Plan | Design | Grid  # a grid is for a sum of heads
     cross: Cross | None  # given exactly when a rank is assumed
     transcript: tuple[Query, ...]
 
@@ -104,6 +127,24 @@ class WitnessCertificate:
     length: int | None  # None for every length
     distinct: bool
     separation: SeparatingInput | None
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The tokens x with normal·x = level."""
+
+    normal: Vector
+    level: Fraction
+
+
+@dataclass(frozen=True)
+class AmbiguityCertificate:
+    """Two heads that agree on all tokens in a plane, or that both give some answers."""
+
+    left: Model
+    right: Model
+    scope: Plane | tuple[Query, ...]
+    recovery: RecoveryCertificate | None  # of the left one
 
 
 @dataclass(frozen=True)
@@ -177,12 +218,15 @@ class Neighbourhood:
 
 @dataclass(frozen=True)
 class MemberCertificate:
-    """The first of the `members` is the one that was recovered, and any others are its twins."""
+    """The first of the `members` is the one that was recovered, and any others are its twins.
+
+    With no `proof`, the claim is only that two members both give the answers.
+    """
 
     family: Family
     members: Rows
     transcript: tuple[Observation, ...]
-    proof: Elimination | Neighbourhood
+    proof: Elimination | Neighbourhood | None
     radius: Fraction
     max_denominator: Fraction | None  # given for the status "exact"
 
@@ -211,6 +255,7 @@ Certificate = (
     RecoveryCertificate
     | EquivalenceCertificate
     | WitnessCertificate
+    | AmbiguityCertificate
     | LayerCertificate
     | FamilyCertificate
     | MemberCertificate

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .certificates import Assumptions, FamilyCertificate, MemberCertificate, Query, Spelling
+from .certificates import Assumptions, FamilyCertificate, MemberCertificate, Plane, Query, Spelling
 from .layers import Layer, Prompt
 from .models import Input, Model
 
@@ -72,6 +72,16 @@ class Witness:
 
 
 @dataclass(frozen=True)
+class Ambiguity:
+    """Two heads that differ, and yet agree on all inputs of tokens in a plane, or both give some answers."""
+
+    left: Model
+    right: Model
+    scope: Plane | tuple[Query, ...] = field(repr=False)
+    recovery: Enclosed | Exact | None  # of the left one
+
+
+@dataclass(frozen=True)
 class LayerAgreement:
     """The layers give the same outputs on all real inputs of at most `length` tokens.
 
@@ -118,7 +128,8 @@ class Membership:
 
     A member is admissible if it has each output inside its answer, and lies within the elimination's bound,
     or else within the neighbourhood's reach of the first. With a `max_denominator`, the first is admissible,
-    and within the radius no other member is made of fractions with such denominators.
+    and within the radius no other member is made of fractions with such denominators. A certificate without a
+    proof establishes only that its two members differ, and that both give the answers.
     """
 
     evidence: MemberCertificate = field(repr=False)
@@ -133,6 +144,7 @@ Claim = (
     | Agreement
     | Difference
     | Witness
+    | Ambiguity
     | LayerAgreement
     | LayerDifference
 )
@@ -145,7 +157,7 @@ def models_of(claim: Claim) -> dict[str, Model | Layer]:
             return {"model": claim.enclosure.model}
         case Enclosed():
             return {"model": claim.model}
-        case Agreement() | LayerAgreement() | LayerDifference():
+        case Agreement() | Ambiguity() | LayerAgreement() | LayerDifference():
             return {"left": claim.left, "right": claim.right}
         case Difference():
             return {"left": claim.separation.left, "right": claim.separation.right}

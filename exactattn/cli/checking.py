@@ -8,7 +8,16 @@ import exactattn
 from exactattn.cli.endings import Result, wrote
 from exactattn.cli.help import GroupedCommand
 from exactattn.cli.outputs import check_outputs
-from exactattn.cli.recovering import Answers, Batched, Dim, HeadIndex, Layer, Output, Tolerance
+from exactattn.cli.recovering import (
+    Answers,
+    Batched,
+    Dim,
+    HeadIndex,
+    Layer,
+    Output,
+    Tolerance,
+    VocabularyFile,
+)
 from exactattn.cli.running import Json, Timeout, carry_out, option
 from exactattn.progress import Progress
 
@@ -28,6 +37,7 @@ def check(
     certificate: Annotated[str, typer.Argument(metavar="CERT", help="A certificate file.")],
     against: Annotated[str | None, option("TARGET", "Also replay the certificate on this target.")] = None,
     family: Annotated[str | None, option("FAMILY", "Also confirm that its formula is this family's.")] = None,
+    vocabulary: VocabularyFile = None,
     coq: Annotated[
         str | None,
         option("[FILE.v]", "Also have Coq prove the claim, and keep the source if a file is named."),
@@ -45,7 +55,7 @@ def check(
     """Verify a certificate with the independent checker."""
     given = {name: x for name, x in locals().items() if name not in ("coq", "timeout", "json")}
     kept = None if coq == _NO_FILE else coq
-    check_outputs([kept], inputs=[certificate, against, family])
+    check_outputs([kept], inputs=[certificate, against, family, vocabulary])
 
     def work(progress: Progress) -> Result:
         result = exactattn.check(**given, coq=kept or coq is not None, progress=progress)

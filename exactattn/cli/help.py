@@ -16,6 +16,7 @@ _TARGET = "dim answers batched tolerance layer head output"
 _LEARNING = {
     "How to ask the target": f"{_TARGET} max_token_norm",
     "What you know of it": "heads bias scale low_rank rank hidden max_denominator",
+    "For given tokens or answers": "vocabulary transcript",
     "For a family": "family length fix bound",
     "For a whole layer": "norm eps residual",
     "Other learners": "method norm_bound margin",
@@ -36,7 +37,7 @@ PAGES = {
         ["recover examples/head.json --answers float32 -o model.json", "recover --dim 16 --rank 2"],
     ),
     "check": Page(
-        {"Further checks": "coq against family", "How to ask the target of --against": _TARGET},
+        {"Further checks": "coq against family vocabulary", "How to ask the target of --against": _TARGET},
         ["check certificate.json", "check certificate.json --against examples/head.json"],
     ),
     "witness": Page(

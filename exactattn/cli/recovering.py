@@ -21,6 +21,7 @@ Tolerance = Annotated[str | None, option("T", "Answers are off by at most T.")]
 Layer = Annotated[int | None, option("L", "Layer of a checkpoint, from 0.")]
 HeadIndex = Annotated[int | None, option("H", "Keep this one head of the model, from 0.")]
 Output = Annotated[int | None, option("K", "Keep this one output coordinate, from 0.")]
+VocabularyFile = Annotated[str | None, option("FILE", "Send only rows of this table: .npy, .csv or .json.")]
 _TARGET = "A model file, file.py:function, module:function, .onnx or a checkpoint. None: a random model."
 # The Python functions take all the rest.
 _NOT_OPTIONS = ("target", "out", "timeout", "latex", "json", "certifies")
@@ -66,6 +67,11 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         hidden: Annotated[
             int | None, option("M", "A one-layer Transformer with at most M units.", certifies)
         ] = None,
+        vocabulary: VocabularyFile = None,
+        transcript: Annotated[
+            str | None,
+            option("FILE", "No target: use these answers. JSON Lines, a journal or a certificate."),
+        ] = None,
         family: Annotated[
             str | None, option("FAMILY", "It is a member of this family, as for identify.")
         ] = None,
@@ -101,17 +107,17 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         options = {name: x for name, x in locals().items() if name not in _NOT_OPTIONS}
         if latex and not certifies:
             raise InputError("--latex states what a certificate proves; use certify")
-        check_outputs([out], inputs=[target], journal=journal)
+        check_outputs([out], inputs=[target, family, vocabulary, transcript], journal=journal)
 
         def work(progress: Progress) -> Result:
             learn = exactattn.certify if certifies else exactattn.recover
             result = learn(target, progress=progress, timeout=timeout if family else None, **options)
             text = repr(result)
-            if out is not None and (result or result.values):
+            if out is not None and (result.model or result.values):
                 (result.certificate if certifies and result.certificate else result).save(out)
                 text += wrote([out])
             data = result.to_json() if json else None
-            if latex and result.certificate:
+            if latex and result.certificate and (result or result.values):
                 text = result.latex()
                 data = data and data | {"latex": text}
             return Result(text, data, result.status)

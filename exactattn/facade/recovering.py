@@ -23,6 +23,8 @@ from exactattn.recovery.pipeline import by_hand, run
 from exactattn.recovery.result import Recovery
 from exactattn.recovery.setup import open_target
 
+_OWN_RUNS = ("family", "vocabulary", "transcript")
+
 
 def _options(arguments: Mapping[str, Any]) -> Options:
     """A user's learner may return a module too."""
@@ -34,8 +36,13 @@ def _options(arguments: Mapping[str, Any]) -> Options:
     return Options.of({**arguments, "learner": lambda ask: adapted(learner(ask))})
 
 
-def _of_a_family(target: Any, options: Options, *, certifying: bool) -> Recovery:
-    from exactattn.recovery.families.running import run_family  # other learners need not wait for sympy
+def _own_run(target: Any, options: Options, *, certifying: bool) -> Recovery:
+    """These are imported late, since the other learners need not wait for them."""
+    if options.given("transcript", "vocabulary"):
+        from exactattn.recovery.given.running import run_given
+
+        return run_given(adapted(target), options, certifying=certifying)
+    from exactattn.recovery.families.running import run_family
 
     return run_family(adapted(target), options, certifying=certifying)
 
@@ -58,6 +65,8 @@ def recover(
     margin: Number | None = None,
     heads: int | None = None,
     hidden: int | None = None,
+    vocabulary: Any = None,
+    transcript: Any = None,
     family: str | Callable[[Any], Any] | None = None,
     length: int | None = None,
     fix: Fixed | None = None,
@@ -82,7 +91,8 @@ def recover(
     The keywords are the flags of `exactattn recover`. `learner(ask)` is a learner of your own, which
     returns anything that `load` reads. `progress(stage, done, total)` is told how far the run is.
     Given `heads`, a target that answers with vectors is learned as a whole layer. Given a `family`, as for
-    `identify`, the result has `values` and `twins` in place of a model.
+    `identify`, the result has `values` and `twins` in place of a model. With a `vocabulary`, a table or its
+    file, only its rows are sent. With a `transcript` of earlier answers there is no target.
 
     Bad input raises InputError. Every other outcome is the `status` of the result.
 
@@ -92,8 +102,8 @@ def recover(
     'not-identifiable'
     """
     options = _options(locals())
-    if family is not None:
-        return _of_a_family(target, options, certifying=False)
+    if options.given(*_OWN_RUNS):
+        return _own_run(target, options, certifying=False)
     return recover_head_or_layer(adapted(target), options)
 
 
@@ -115,6 +125,8 @@ def certify(
     margin: Number | None = None,
     heads: int | None = None,
     hidden: int | None = None,
+    vocabulary: Any = None,
+    transcript: Any = None,
     family: str | Callable[[Any], Any] | None = None,
     length: int | None = None,
     fix: Fixed | None = None,
@@ -139,8 +151,8 @@ def certify(
     own, it asks whatever else the certificate needs.
     """
     options = _options(locals())
-    if family is not None:
-        return _of_a_family(target, options, certifying=True)
+    if options.given(*_OWN_RUNS):
+        return _own_run(target, options, certifying=True)
     options.refuse(*LAYER_OPTIONS, why="is for a whole layer, which has no certificate; use `recover`")
     return run(open_target(adapted(target), options), options, certifying=True)
 

@@ -64,6 +64,8 @@ def _evidence(certificate: MemberCertificate) -> dict[str, Any]:
             for y in certificate.transcript
         ],
     }
+    if proof is None:
+        return data
     if isinstance(proof, Elimination):
         return data | {"elimination": elimination_data(proof)}
     near = {"reach": fraction_text(proof.reach), "bits": proof.bits, "rows": list(proof.rows)}
@@ -81,7 +83,9 @@ def _census(census: Census) -> dict[str, Any]:
 
 def member_certificate_bytes(certificate: MemberCertificate) -> bytes:
     claim = {"status": "enclosed", "radius": number_text(certificate.radius)}
-    if not isinstance(certificate.proof, Elimination):
+    if certificate.proof is None:
+        claim = {"status": "not-identifiable"}
+    elif not isinstance(certificate.proof, Elimination):
         claim["status"] = "local"
     elif certificate.max_denominator is not None:
         claim |= {"status": "exact", "max_denominator": fraction_text(certificate.max_denominator)}

@@ -134,6 +134,10 @@ class Journal:
                 rows = [("format", FORMAT), *settings.items()]
                 self._store.executemany("INSERT INTO settings VALUES (?, ?)", rows)
 
+    def __len__(self) -> int:
+        """The number of answers from earlier runs."""
+        return len(self._earlier_rows)
+
     def slot(self, request: Request) -> Slot:
         """The place of this run's next answer to the request."""
         data = _input_bytes(request)

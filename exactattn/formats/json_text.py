@@ -19,21 +19,28 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def parse_json(data: bytes) -> Any:
+def decoded(data: bytes) -> str:
     try:
-        text = plain(data.decode(json.detect_encoding(data)))
+        return plain(data.decode(json.detect_encoding(data)))
     except UnicodeError:
-        raise InputError("is not text in UTF-8 or UTF-16; save it as UTF-8 JSON") from None
-    if not text.strip():
+        raise InputError("is not text in UTF-8 or UTF-16; save it as UTF-8") from None
+
+
+def parse_json(data: bytes) -> Any:
+    if not (text := decoded(data)).strip():
         raise InputError("is empty; it should hold a JSON object")
     if sum(map(text.count, ",[{")) > limits.JSON_VALUES:
-        raise InputError(f"holds more than the limit of {limits.JSON_VALUES:,} values; use .npz")
+        raise InputError(f"holds more than the limit of {limits.JSON_VALUES:,} values; use NumPy's format")
+    return parse_json_text(text)
+
+
+def parse_json_text(text: str, first_line: int = 1) -> Any:
     if len(re.findall(r"[eE][+-]?0*[1-9][0-9]{2}", text)) > limits.LONG_EXPONENTS:  # short text, long numbers
         raise InputError(f"holds over {limits.LONG_EXPONENTS:,} exponents of 100 or more; rescale the model")
     try:
         return json.loads(text, object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise InputError(f"{place}: not JSON ({error.msg}); {_MEND}") from None
     except RecursionError:
         raise InputError("lists are nested too deeply; a matrix is a list of rows of numbers") from None

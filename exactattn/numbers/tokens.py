@@ -1,13 +1,14 @@
 """Sparse rational tokens, so that a query costs its non-zeros and not d²."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from exactattn.numbers.balls import ZERO
+from exactattn.numbers.balls import ZERO, Ball
 from exactattn.numbers.matrices import Floats
 from exactattn.numbers.scalars import to_fmpq, to_fraction
 
@@ -19,6 +20,28 @@ def token(entries: Iterable[Any]) -> Token:
     """A dense vector of numbers as a token."""
     exact = (entry if isinstance(entry, fmpq) else to_fmpq(to_fraction(entry)) for entry in entries)
     return {index: entry for index, entry in enumerate(exact) if entry}
+
+
+@dataclass(frozen=True, eq=False)
+class GivenToken:
+    """A token of a vocabulary or a transcript. Equal ones are one object, so that they compare quickly."""
+
+    entries: Token
+    floats: Floats
+    row: int | None = None  # in the vocabulary
+
+
+class Record(NamedTuple):
+    """An answer that is known."""
+
+    tokens: tuple[GivenToken, ...]
+    answer: Ball
+    place: str  # such as "line 7"
+    output: int = 0
+
+    @property
+    def query(self) -> Query:
+        return [x.entries for x in self.tokens]
 
 
 def query_from(entries: Sequence[Any], dim: int) -> Query:

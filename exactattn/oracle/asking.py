@@ -74,6 +74,7 @@ class Oracle:
         max_token_norm: fmpq | None = None,
         max_queries: int | None = None,
         black_box: bool = True,
+        takes_rows: bool = False,
         record: bool = False,
         progress: Callable[[int], None] | None = None,
     ) -> None:
@@ -86,6 +87,7 @@ class Oracle:
         self.coverage = Coverage()
         self.largest_entry = 0.0  # of any token so far; it matters, and is kept, unless answers are sharp
         self.presumes_one_output = False  # then the next query goes alone, and may raise SeveralOutputs
+        self.takes_rows = takes_rows  # a token is then the number of a row, which need not fit in the format
         self.transcript: list[Exchange] = []
         self.journal: Journal | None = None
         self._max_queries, self._record, self._progress = max_queries, record, progress
@@ -186,7 +188,7 @@ class Oracle:
         source = self.__source
         if not isinstance(source, FloatSource):
             raise TypeError("an exact oracle takes rational queries: use ask")
-        if not np.isfinite(X).all() or not np.array_equal(source.format.round(X), X):
+        if not (self.takes_rows or (np.isfinite(X).all() and np.array_equal(source.format.round(X), X))):
             raise Undecided(f"the next probe does not fit in {source.format.name}; use a wider format")
         if self.max_token_norm is not None and ((X * X).sum(axis=-1) > float(self.max_token_norm) ** 2).any():
             raise self._too_long()

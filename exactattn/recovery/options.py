@@ -87,6 +87,8 @@ class Options:
     margin: Any = None
     heads: int | None = None
     hidden: int | None = None
+    vocabulary: Any = None
+    transcript: Any = None
     family: Any = None
     length: int | None = None
     fix: Fixed | None = None
@@ -117,7 +119,8 @@ class Options:
 
     def given(self, *names: str) -> list[str]:
         """Those of the named options that were not left at their defaults."""
-        return [name for name in names if getattr(self, name) != getattr(Options, name)]
+        pairs = ((name, getattr(self, name), getattr(Options, name)) for name in names)
+        return [name for name, x, default in pairs if (x is not None if default is None else x != default)]
 
     def refuse(self, *names: str, why: str) -> None:
         """Raise InputError if one of these options was given, so that none is ever ignored."""

@@ -18,9 +18,9 @@ from exactattn.models import AnyModel, Head, Model
 from exactattn.models.canonical import canonical, merged_heads
 from exactattn.numbers.scalars import float_above
 from exactattn.oracle.asking import Oracle
-from exactattn.recovery.certifying import prove_recovery
+from exactattn.recovery.certifying import prove_recovery, recovery_body
 from exactattn.recovery.options import Options
-from exactattn.recovery.result import Member, RecoveryStatus
+from exactattn.recovery.result import NO_GAPS, Gaps, Member, RecoveryStatus
 from exactattn.recovery.setup import Target
 from exactattn.recovery.statements import advice, fewer_heads, lengths_tested, premise, window_caveat
 
@@ -39,6 +39,7 @@ class Outcome:
     method: str | None = None  # if it is not the one with which the run began
     positional: bool = False  # the statements say already that the target depends on positions
     member: Member | None = None  # in place of a model
+    gaps: Gaps = NO_GAPS
 
 
 def validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> Outcome:
@@ -72,7 +73,8 @@ def certified(oracle: Oracle, target: Target, learned: Learned, options: Options
 
 def _proved(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
     options.report("checking")
-    proof = prove_recovery(oracle, target.problem, learned)
+    body = recovery_body(oracle.transcript, target.problem, learned)
+    proof = prove_recovery(body, target.problem.max_denominator if learned.exact else None)
     statements = (
         "Proved: " + " ".join(proof.statements),
         *fewer_heads(target.problem, learned.model),

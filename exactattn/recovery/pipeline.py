@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from exactattn import limits
 from exactattn.errors import ExactAttnError, InputError, Mismatch, NotIdentifiable, Undecided
@@ -62,6 +63,23 @@ def learn(oracle: Oracle, target: Target, recipe: Recipe, options: Options, why:
         return Outcome("not-identifiable", (f"Reason: {error}.",))
 
 
+def result_of(outcome: Outcome, method: str, bias: bool) -> Recovery:
+    """Of a run that asked nothing."""
+    return Recovery(
+        outcome.status,
+        outcome.model,
+        outcome.method or method,
+        0,
+        0,
+        outcome.statements,
+        outcome.error_bound,
+        outcome.certificate,
+        bias,
+        _member=outcome.member,
+        _gaps=outcome.gaps,
+    )
+
+
 def conduct(
     oracle: Oracle, target: Target, options: Options, method: str, work: Callable[[], Outcome]
 ) -> Recovery:
@@ -77,22 +95,18 @@ def conduct(
             outcome = Outcome("undecided", (f"Reason: {error}.",))
         unexplained = outcome.status in ("mismatch", "undecided") and not outcome.positional
         looking = (
-            unexplained and options.family is None and (target.model is None or target.model.formula.features)
+            unexplained
+            and not options.given("family", "vocabulary")
+            and (target.model is None or target.model.formula.features)
         )
         with oracle.validating():
             notes = position_notes(oracle, target.problem, oracle.coverage.length) if looking else []
-    return Recovery(
-        outcome.status,
-        outcome.model,
-        outcome.method or method,
-        oracle.queries,
-        oracle.validation_queries,
-        (*outcome.statements, *notes, *journal_premise(oracle)),
-        outcome.error_bound,
-        outcome.certificate,
-        target.problem.bias,
-        oracle.replayed_queries,
-        outcome.member,
+    return replace(
+        result_of(outcome, method, target.problem.bias),
+        queries=oracle.queries,
+        validation_queries=oracle.validation_queries,
+        replayed_queries=oracle.replayed_queries,
+        statements=(*outcome.statements, *notes, *journal_premise(oracle)),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from exactattn.display.blocks import Block
 from exactattn.display.parameters import kind_of, model_blocks
@@ -17,6 +17,7 @@ from exactattn.formats.sources import write_model
 from exactattn.models import AnyModel, Head, Transformer
 from exactattn.models.sizes import real_parameters
 from exactattn.numbers.matrices import Array
+from exactattn.numbers.scalars import number_text
 from exactattn.recovery.proposition import recovery_latex
 
 RecoveryStatus = Literal[
@@ -49,6 +50,17 @@ class Member(Protocol):
     def latex(self, certificate: Certificate, sentences: Sequence[str]) -> str: ...
 
 
+class Gaps(NamedTuple):
+    """What given tokens or answers leave open."""
+
+    witness: tuple[AnyModel, AnyModel] | None = None
+    next_queries: Sequence[Sequence[Any]] | None = None  # None where nothing was given
+    suspects: Sequence[str] = ()  # the places of answers that contradict the others
+
+
+NO_GAPS = Gaps()
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Recovery(Shown):
     """What was learned, and how far it is established. It is true if a model or a member was learned.
@@ -72,6 +84,7 @@ class Recovery(Shown):
     _bias: bool = False
     replayed_queries: int = 0
     _member: Member | None = None
+    _gaps: Gaps = NO_GAPS
 
     def __bool__(self) -> bool:
         return self.status in ("exact", "enclosed", "local", "estimated")
@@ -89,7 +102,19 @@ class Recovery(Shown):
     @property
     def witness(self) -> Mapping[str, Any] | None:
         """With "not-identifiable": `left` and `right`, which both fit."""
+        if self._gaps.witness:
+            return dict(zip(("left", "right"), self._gaps.witness, strict=True))
         return self._member.witness if self._member else None
+
+    @property
+    def next_queries(self) -> Sequence[Sequence[Any]]:
+        """For a transcript: inputs that would settle what is open, as rows of numbers or row numbers."""
+        return self._gaps.next_queries or []
+
+    @property
+    def suspects(self) -> Sequence[str]:
+        """For a transcript that fits no head: the places of a few answers, such as "line 7"."""
+        return self._gaps.suspects
 
     @property
     def fix(self) -> Mapping[str, Fraction]:
@@ -97,7 +122,7 @@ class Recovery(Shown):
         return self._member.fix if self._member else {}
 
     def _learned(self) -> AnyModel:
-        if self._member:
+        if self._member and self.model is None:
             raise InputError("the result is a member of a family, and no model; use .values")
         if self.model is None:
             raise InputError(f"there is no model, since the status is {self.status}: {self.statements[0]}")
@@ -118,7 +143,7 @@ class Recovery(Shown):
 
     def save(self, path: PathLike) -> None:
         """Write the model as a model file, or a member's values as JSON."""
-        if self._member:
+        if self._member and self.model is None:
             write_file(path, dump_json(self._member.to_json()["values"]) + "\n")
         else:
             write_model(self._learned(), path, rounded=self.status == "estimated")
@@ -127,8 +152,10 @@ class Recovery(Shown):
         """A statement for a paper: the claim, its assumptions and the matrices. It needs amsmath."""
         if self._member and self.certificate:
             return self._member.latex(self.certificate, self.statements)
+        if self.status == "not-identifiable":
+            raise InputError("two heads that fit have no statement in LaTeX; `check` prints their claim")
         model = None if self._member else self._learned()
-        if self.certificate is None or model is None or isinstance(model, Transformer):
+        if self.certificate is None or model is None or not self or isinstance(model, Transformer):
             raise InputError("only a certified result has a statement in LaTeX; use `certify`")
         return recovery_latex(model, self.certificate, self.statements)
 
@@ -144,18 +171,35 @@ class Recovery(Shown):
             "statements": list(self.statements),
             "model": self.model and model_for_json(self.model, rounded=self.status == "estimated"),
             **(self._member.to_json() if self._member else {}),
+            **self._gaps_json(),
         }
+
+    def _gaps_json(self) -> dict[str, Any]:
+        witness, inputs, suspects = self._gaps
+        if inputs is None:
+            return {}
+        written = [[x if isinstance(x, int) else [*map(number_text, x)] for x in X] for X in inputs]
+        sides = witness and dict(zip(("left", "right"), map(model_for_json, witness), strict=True))
+        return {"next_queries": written, "suspects": list(suspects)} | (
+            {"witness": sides} if sides or not self._member else {}
+        )
 
     def report(self) -> Report:
         learning = self.queries - self.validation_queries
         count = f"Queries: {learning:,} to learn and {self.validation_queries:,} to validate."
+        count = count if self.queries or self._gaps.next_queries is None else "No query was asked."
         checked = ", accepted by the checker" if self.certificate else ""
         if self._member:
             title = f"{self.status}: {self._member.title}{checked}"
             return Report(title, [*self._member.blocks(), count, *self.statements])
+        if witness := self._gaps.witness:
+            sides = ["One head that fits:", *model_blocks(witness[0]), "Another:", *model_blocks(witness[1])]
+            return Report(
+                f"{self.status}: two heads fit ({self.method}){checked}", [*sides, count, *self.statements]
+            )
         if self.model is None:
             return Report(f"{self.status}: no model", [*self.statements, count])
-        if not isinstance(self.model, Transformer) and self.model.outputs == 1:
+        if not isinstance(self.model, Transformer) and self.model.outputs == 1 and self.queries:
             least = real_parameters(self.model, self._bias)
             count += f" Learning arbitrary real parameters takes at least {least:,}."
         blocks: list[Block] = [

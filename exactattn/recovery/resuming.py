@@ -28,6 +28,7 @@ def _settings(target: Target, options: Options, method: str) -> dict[str, str]:
         **{name: getattr(options, name) for name in ("output", "max_token_norm", "norm_bound", "margin")},
     }
     settings |= {name: getattr(options, name) for name in options.given(*LAYER_OPTIONS)}
+    settings |= {} if target.vocabulary is None else {"vocabulary": target.vocabulary}
     settings["target"] = "a function" if target.model is None else model_digest(target.model)
     return {name: str(value) for name, value in settings.items()}
 

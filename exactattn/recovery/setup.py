@@ -9,6 +9,7 @@ from flint import fmpq
 from exactattn import limits
 from exactattn.errors import InputError, counted
 from exactattn.formats.sources import load
+from exactattn.formats.vocabularies import Vocabulary
 from exactattn.keywords import keyword
 from exactattn.learners.problem import Problem
 from exactattn.models import AnyModel, Model, Transformer
@@ -25,6 +26,7 @@ from exactattn.recovery.options import Options
 from exactattn.targets.boxes import Box, names_box, open_box
 from exactattn.targets.functions import Outputs, exact_source, float_source
 from exactattn.targets.hidden import model_source
+from exactattn.targets.rows import looking_up, taking_rows
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Target:
     tolerance: fmpq
     model: AnyModel | None  # if the user gave one; it never reaches a learner
     is_ours: bool = False  # a random member of a family, which needs no promise about its answers
+    vocabulary: str | None = None  # its digest, if the source takes the numbers of rows
 
 
 def format_of(answers: str) -> Format | None:
@@ -147,6 +150,28 @@ def open_target(target: Any, options: Options, *, learning: bool = True) -> Targ
     return model_target(chosen_model(target, options), options, learning=learning)
 
 
+def target_over(target: Any, vocabulary: Vocabulary, options: Options) -> Target:
+    """Its tokens have width 1, and are the numbers of the vocabulary's rows."""
+    if names_box(target):
+        box = chosen_box(target, options)
+        if box.is_file or box.format is not None:
+            raise InputError(
+                f"with {keyword('vocabulary')}, a box is a function of row numbers; wrap it in one"
+            )
+        return replace(
+            box_target(taking_rows(box), replace(options, dim=1), learning=True),
+            vocabulary=vocabulary.digest(),
+        )
+    hidden = open_target(target, replace(options, dim=vocabulary.dim) if target is None else options)
+    if hidden.dim != vocabulary.dim:
+        raise InputError(
+            f"the model has width {hidden.dim}, and the vocabulary {vocabulary.dim}; change either"
+        )
+    return replace(
+        hidden, source=looking_up(hidden.source, vocabulary), dim=1, vocabulary=vocabulary.digest()
+    )
+
+
 def oracle_for(target: Target, options: Options, *, record: bool = False, total: int | None = None) -> Oracle:
     """`total` is the number of queries to expect, where that is known."""
     return Oracle(
@@ -156,6 +181,7 @@ def oracle_for(target: Target, options: Options, *, record: bool = False, total:
         max_token_norm=options.max_token_norm,
         max_queries=options.max_queries,
         black_box=target.model is None,
+        takes_rows=target.vocabulary is not None,
         record=record,
         progress=options.progress and partial(options.report, "asking", total=total),
     )

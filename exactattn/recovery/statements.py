@@ -16,6 +16,8 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
     if oracle.tolerance:
         rounding = ", plus eight roundings of its format" if oracle.format else ""
         tolerance = scientific(to_fraction(oracle.tolerance), 6, up=True)
+        if target.vocabulary is not None:
+            return [f"Assumed: every answer is within {tolerance} of the true value{rounding}."]
         largest = scientific(to_fraction(oracle.largest_entry), 2, up=True)
         bounded = f" If that holds only of short tokens, give {keyword('max_token_norm')}."
         return [

@@ -200,12 +200,13 @@ def float_source(
     """Over f(X), which takes an N×d array and returns a number, m outputs, or N×m at every token.
 
     If batched, both sides have a first axis B. NaN and infinity are errors if answers must be `finite`.
-    A function that hands X on as something else names that in its attribute `takes`, for errors.
+    A function that hands X on as something else names that in its attribute `takes`, for errors, and may
+    name another type for X in `dtype_taken`.
     """
 
     def call(X: Floats) -> Floats:
         try:
-            value = function((X if batched else X[0]).astype(format.dtype))
+            value = function((X if batched else X[0]).astype(getattr(function, "dtype_taken", format.dtype)))
         except (Exception, SystemExit) as error:
             shape = "×".join(map(str, X.shape if batched else X.shape[1:]))
             given = f"a {shape} {getattr(function, 'takes', f'NumPy array of {format.dtype}')}"

@@ -71,6 +71,7 @@ def check(
     *,
     against: Any = None,
     family: Any = None,
+    vocabulary: Any = None,
     coq: bool | PathLike = False,
     dim: int | None = None,
     answers: Answers | None = None,
@@ -95,13 +96,14 @@ def check(
     for two models, it must be the same function as one of them. Keywords that describe the target's class,
     from `bias` on, must be what the certificate assumes. An unreadable file raises InputError.
     `family`, as for `identify`, must have the formulas of a certificate about a family.
+    `vocabulary` must have the certificate's tokens among its rows, and lie in its plane.
 
     `coq` also has Coq prove an accepted claim, and keeps the source if it names a file. If Coq does not
     prove it, Undecided is raised.
     """
     options = Options.of(locals() | {"family": None})
     if against is None:
-        described = [name for name in vars(options) if name != "progress"]
+        described = [name for name in vars(options) if name not in ("progress", "vocabulary")]
         options.refuse(*described, why=f"describes a target; add {keyword('against')}")
     name = "the certificate"
     if isinstance(certificate, str | os.PathLike):
@@ -122,6 +124,10 @@ def check(
             from exactattn.verification.replay import replay
 
             replayed += [replay(claim, against, options)]
+        if vocabulary is not None:
+            from exactattn.verification.vocabularies import confirm_vocabulary
+
+            replayed += [confirm_vocabulary(claim, vocabulary)]
         if family is not None:
             from exactattn.verification.families import confirm_family
 

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from exactattn.checker import Rejected, claims
 from exactattn.equivalence.deciding.decision import same_function
 from exactattn.errors import InputError, Undecided
+from exactattn.formats.vocabularies import read_vocabulary
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel, Head, Model
 from exactattn.models.canonical import merged_heads
@@ -21,10 +22,11 @@ from exactattn.numbers.scalars import log2, scientific, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Query, query_from
 from exactattn.oracle.asking import Oracle
 from exactattn.recovery.options import Options
-from exactattn.recovery.setup import Target, open_target, oracle_for
+from exactattn.recovery.setup import Target, open_target, oracle_for, target_over
 from exactattn.targets.boxes import names_box
 from exactattn.verification.conversion import model_of, query_of
 from exactattn.verification.sides import Pair, find_side
+from exactattn.verification.vocabularies import by_row_numbers
 
 _LEAST_BITS = 64
 _FINER_BITS = 8  # than the recorded answer, so that the new one adds little to its width
@@ -125,9 +127,16 @@ def _replayed(
     if names_box(against):
         answers = options.answers or ("exact" if is_exact or finest > _BEYOND_FLOATS else None)
         options = replace(options, dim=options.dim or dim, answers=answers)
-    target = open_target(against, options, learning=one_output)
-    if target.dim != dim:
-        raise Rejected(f"the target has width {target.dim}, and the certificate {dim}")
+    vocabulary = None if options.vocabulary is None else read_vocabulary(options.vocabulary)
+    if vocabulary is None:
+        target = open_target(against, options, learning=one_output)
+    else:
+        target = target_over(against, vocabulary, options)
+    if (width := target.dim if vocabulary is None else vocabulary.dim) != dim:
+        raise Rejected(f"the target has width {width}, and the certificate {dim}")
+    if vocabulary is not None:
+        numbers = by_row_numbers([y.query for y in recorded], vocabulary)
+        recorded = [y._replace(query=query) for y, query in zip(recorded, numbers, strict=True)]
     oracle = oracle_for(target, options, total=len(recorded))
     _ask_again(oracle, recorded, finest, target.model is None and not is_exact and not target.tolerance)
     return target
@@ -163,6 +172,21 @@ def _replay_recovery(claim: claims.Enclosed, bound: int | None, against: Any, op
     return f"Asked again, the target meets all {len(recorded):,} recorded answers, and the claim holds of it."
 
 
+def _replay_ambiguity(claim: claims.Ambiguity, against: Any, options: Options) -> str:
+    """The target need be neither head, so only its answers are compared."""
+    options.refuse(*_OF_THE_CLASS, why="applies to a recovery, not to a pair; leave it out")
+    enclosure = claim.recovery.enclosure if isinstance(claim.recovery, claims.Exact) else claim.recovery
+    answers = [
+        *(claim.scope if isinstance(claim.scope, tuple) else ()),
+        *(enclosure.transcript if enclosure else ()),
+    ]
+    if not answers:
+        raise InputError(f"this certificate holds no answers; leave out {keyword('against')}")
+    recorded = [_Recorded(query_of(entry.input), 0, _ball(*entry.answer)) for entry in answers]
+    _replayed(recorded, claim.left.dim, False, against, options, one_output=True)
+    return _consistent(len(recorded))
+
+
 def _replay_pair(pair: Pair, against: Any, options: Options) -> str:
     options.refuse(*_OF_QUERIES, *_OF_THE_CLASS, why="applies to a recovery, not to a pair; leave it out")
     return find_side(pair, against, options)
@@ -175,6 +199,8 @@ def replay(claim: claims.Claim, against: Any, options: Options) -> str:
             raise InputError(f"this certificate is about a family, not a target; give {keyword('family')}")
         case claims.Membership():
             return _replay_member(claim, against, options)
+        case claims.Ambiguity():
+            return _replay_ambiguity(claim, against, options)
         case claims.Exact():
             return _replay_recovery(claim.enclosure, claim.max_denominator, against, options)
         case claims.Enclosed():

@@ -214,15 +214,14 @@ def test_an_answer_that_allows_a_weight_of_0_or_1_bounds_nothing(answer):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_weight_within_two_steps_of_0_or_1_bounds_nothing(sign):
-    def saturated(steps):
-        truth = {"W": [[sign * np.log(2**40 / steps)]], "v": [1]}
-        probe = transcript_of(truth, [[[2], [1]]], [Fraction(1, 10**20)])
+def test_a_weight_bounds_its_logit_unless_the_answer_reaches_0_or_1(sign):
+    def saturated(edge):
+        truth = {"W": [[-sign * np.log(edge)]], "v": [1]}
+        probe = transcript_of(truth, [[[2], [1]]], [Fraction(1, 10**40)])
         return flat(model=truth, transcript=[flat()["transcript"][0], *probe])
 
-    assert verify(encode(saturated(2.5)))
-    refused(saturated(1.5), "no query")
-    refused(saturated(0.5), "no query")
+    assert verify(encode(saturated(1e-38)))
+    refused(saturated(5e-41), "no query")
 
 
 def test_the_sharpest_of_several_answers_counts():

@@ -68,6 +68,22 @@ def test_a_distant_twin_is_listed():
     assert {member["a"] for member in [result.values, *result.twins]} == {Fraction(3, 2), Fraction(-3, 2)}
 
 
+def test_a_faint_difference_makes_no_twin():
+    family = lambda X: a**2 * X[0] + a * X[0] ** 2 / 10**12  # noqa: E731
+    result = certify(lambda x: 4 * x[0] + 2 * x[0] ** 2 / 10**12, family, length=1)
+    assert (result.status, result.values, result.twins) == ("exact", {"a": 2}, [])
+
+
+def test_an_exact_value_is_never_shown_as_another():
+    result = certify(lambda x: 2 * x[0] + x[0] / 10**13, lambda X: a * X[0], length=1)
+    assert "20000000000001" in result.latex() and "a = 2\n" not in repr(result)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_clip_on_one_side_is_met(seed):
+    assert not certify(lambda x: min(2 * x[-1], 40), lambda X: a * X[-1], length=1, seed=seed)
+
+
 def test_irrational_twins_are_enclosed():
     result = certify(lambda x: 2 * x[0], lambda X: (a**3 - 4 * a) * X[0], length=1)
     roots = sorted(float(member["a"]) for member in [result.values, *result.twins])

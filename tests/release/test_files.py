@@ -1,4 +1,4 @@
-"""Model files and certificates that release 0.1.0 wrote open whole."""
+"""Model files and certificates that a release wrote open whole."""
 
 import json
 from fractions import Fraction
@@ -35,3 +35,8 @@ def test_a_certificate_is_read_to_its_last_answer(name):
     data = json.loads((SAMPLES / f"certificate-1-{name}.json").read_bytes())
     data["transcript"][-1]["answer"] = ["12345", "12346"]
     assert not ea.check(json.dumps(data).encode())
+
+
+@pytest.mark.parametrize("name", ["by-last", "at-once", "plane", "answers"])
+def test_a_certificate_from_given_tokens_is_accepted(name):
+    assert ea.check(SAMPLES / f"certificate-3-given-{name}.json")

@@ -50,6 +50,8 @@ def _census(evidence: FamilyCertificate, design: Design, bound: Fraction, deadli
 
     plan = eliminate(family, bound, rank.point, min(_RADIUS, rank.radius), Effort(_EFFORT, deadline))
     members = (rank.point, *plan.members[1:])
+    if not design.defined_on(*members):
+        raise OutOfReach("a twin is undefined on inputs on which the member is defined")
     inverses = tuple(_inverse_at(family, member, rank) for member in members)
     return Census(replace(plan.answered(answer), members=members), inverses)
 

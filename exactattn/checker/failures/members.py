@@ -60,10 +60,11 @@ class BeyondTheBound(Rejected):
 
 @dataclass(eq=False)
 class AnswerMissed(Rejected):
+    member: int
     index: int
 
     def __str__(self) -> str:
-        return f"transcript[{self.index}]: the first member is not shown to give this answer"
+        return f"transcript[{self.index}]: members[{self.member}] is not shown to give this answer"
 
 
 @dataclass(eq=False)

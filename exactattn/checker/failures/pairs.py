@@ -138,3 +138,8 @@ class ZeroValues(Rejected):
 
     def __str__(self) -> str:
         return f"{self.side}: claimed distinct, but a head has v = 0"
+
+
+class NotAlongTheNormal(Rejected):
+    def __str__(self) -> str:
+        return "plane: the two heads must share v and c, and differ in W and u only along a non-zero normal"

@@ -52,6 +52,27 @@ class BiasNotAssumed(Rejected):
         return "model: has u or c, but the certificate assumes no bias"
 
 
+class ZerosNotKept(Rejected):
+    def __str__(self) -> str:
+        return "model: is not 0 in the rows and columns where the certificate assumes that"
+
+
+@dataclass(eq=False)
+class NoEquation(Rejected):
+    position: int
+
+    def __str__(self) -> str:
+        return (
+            f"plan: transcript[{self.position}] gives no equation in its system; it has other tokens, or is "
+            "saturated or answered too widely"
+        )
+
+
+class SystemNotInvertible(Rejected):
+    def __str__(self) -> str:
+        return "plan: an inverse does not show that its equations determine their unknowns"
+
+
 @dataclass(eq=False)
 class RankNotShown(Rejected):
     max_rank: int
@@ -91,6 +112,16 @@ class AnswerOutOfReach(Contradiction):
 
     def __str__(self) -> str:
         return f"{self.citation}, and the other answers allow a difference of only {number(self.reach)}"
+
+
+@dataclass(eq=False)
+class AnswerOutOfRange(Contradiction):
+    """A head's output is a mean of its tokens' values, and the lone tokens' answers bound those."""
+
+    citation: Citation
+
+    def __str__(self) -> str:
+        return f"transcript[{self.citation.position}] lies outside the range of its tokens' own values"
 
 
 @dataclass(eq=False)

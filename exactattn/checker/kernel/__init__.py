@@ -5,6 +5,7 @@ proves them. Start from recovery.py, equivalence.py, witness.py, identifiability
 """
 
 from ..certificates import (
+    AmbiguityCertificate,
     Certificate,
     EquivalenceCertificate,
     FamilyCertificate,
@@ -15,6 +16,7 @@ from ..certificates import (
 )
 from ..claims import Claim
 from ..work import Work
+from .ambiguity import check_ambiguity
 from .equivalence import check_equivalence
 from .identifiability import check_family
 from .layers.equivalence import check_layers
@@ -31,6 +33,8 @@ def check(certificate: Certificate, work: Work) -> Claim:
             return check_recovery(certificate, work)
         case EquivalenceCertificate():
             return check_equivalence(certificate, work)
+        case AmbiguityCertificate():
+            return check_ambiguity(certificate, work)
         case LayerCertificate():
             return check_layers(certificate, work)
         case FamilyCertificate():

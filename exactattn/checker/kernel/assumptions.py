@@ -2,7 +2,7 @@
 
 from ..certificates import Assumptions
 from ..failures.pairs import SizesDiffer
-from ..failures.recovery import BiasNotAssumed, NotInClass, RankNotShown
+from ..failures.recovery import BiasNotAssumed, NotInClass, RankNotShown, ZerosNotKept
 from ..layers import Layer
 from ..models import Head, Model
 from ..work import Work
@@ -18,9 +18,19 @@ def require_in_class(model: Model, assumptions: Assumptions, work: Work) -> None
         raise NotInClass(assumptions.max_heads)
     if not assumptions.bias and (model.c[0] or any(any(head.u) for head in model.heads)):
         raise (BiasNotAssumed)
+    if assumptions.zero_rows or assumptions.zero_columns:
+        _require_zeros(head, assumptions, work)
     rank = assumptions.max_rank
     if rank is not None and head.inner_size > rank and not _has_zero_W(head, work):
         raise RankNotShown(rank)
+
+
+def _require_zeros(head: Head, assumptions: Assumptions, work: Work) -> None:
+    W, [v] = multiply_out(head.W, work), multiply_out(head.v, work)
+    in_rows = (x for i in assumptions.zero_rows for x in (*W[i], head.u[i]))
+    in_columns = (row[j] for j in assumptions.zero_columns for row in (*W, v))
+    if any(in_rows) or any(in_columns):
+        raise ZerosNotKept
 
 
 def _has_zero_W(head: Head, work: Work) -> bool:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import groupby
 from typing import NamedTuple
 
-from ..failures.recovery import AnswerOutOfReach
+from ..failures.recovery import AnswerOutOfRange, AnswerOutOfReach
 from ..models import Head, Input, Model
 from ..work import Work, height
 from .arithmetic import root_bounds, sum_norm
 from .evaluation import token_values
+from .logits import Logits
 from .transcript import Exchange
 
 
@@ -19,6 +21,15 @@ class Radii(NamedTuple):
     v: Fraction
     u: Fraction
     W: Fraction
+
+
+def require_within_range(exchanges: Iterable[Exchange], logits: Logits) -> None:
+    """One head's output is a mean of its tokens' values, whatever W is."""
+    for exchange in (exchange for exchange in exchanges if exchange.outcome.beyond):
+        values = [(logits.value(x), logits.value_error(x)) for x, _ in groupby(exchange.input)]
+        low, high = exchange.answer
+        if all(y + error < low for y, error in values) or all(y - error > high for y, error in values):
+            raise AnswerOutOfRange(exchange.citation())
 
 
 def require_within_reach(exchanges: Iterable[Exchange], model: Model, radii: Radii, work: Work) -> None:

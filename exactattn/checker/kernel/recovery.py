@@ -7,20 +7,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ..certificates import Evidence, Grid, Plan, RecoveryCertificate
+from ..certificates import Assumptions, Design, Evidence, Grid, Plan, RecoveryCertificate
 from ..claims import Enclosed, Exact
 from ..failures.recovery import RadiusTooSmall
-from ..models import Entry, Model, Vector
+from ..models import Entry, Head, Model, Vector
 from ..work import Work
-from .arithmetic import ZERO
+from .arithmetic import ZERO, root_bounds
 from .assumptions import require_in_class
-from .contradiction import Radii, require_within_reach
+from .contradiction import Radii, require_within_range, require_within_reach
 from .cross import cross_radius
+from .designs import bound_scores, bound_values
+from .logits import Logits
 from .many_heads import Points, bound_heads
-from .scores import Values, bound_readings, bound_u, bound_W
+from .scores import bound_readings, bound_u, bound_W, solution_of
 from .transcript import Bound, EntryBound, Exchange, compare_transcript, multiplied_out, require_every_answer
 from .uniqueness import require_unique
 from .values import bound_c, bound_v
+
+_NO_U = EntryBound(Entry("u"), ZERO, Bound(ZERO))
 
 
 @dataclass(frozen=True)
@@ -65,15 +69,28 @@ def derive(evidence: Evidence, work: Work) -> Derivation:
     exchanges = compare_transcript(evidence.model, model, evidence.transcript, work)
 
     # Steps 1 and 2: c and v.
-    c_bound = bound_c(exchanges, evidence.assumptions.bias)
-    v_bounds = bound_v(exchanges, model.dim, c_bound.radius)
+    plan, assumptions = evidence.plan, evidence.assumptions
+    if isinstance(plan, Design):
+        c_bound, v_bounds = bound_values(exchanges, plan.values, model.dim, assumptions, work)
+    else:
+        c_bound = bound_c(exchanges, assumptions.bias)
+        v_bounds = bound_v(exchanges, model.dim, c_bound.radius)
+    v_radii = tuple(bound.radius for bound in v_bounds)
 
     # Steps 3 to 6, or for a sum of heads their counterpart.
-    if isinstance(evidence.plan, Plan):
-        others = _one_head(evidence, evidence.plan, model, exchanges, c_bound.radius, v_bounds, work)
+    if isinstance(plan, Grid):
+        points = Points(model, exchanges, c_bound.radius, list(v_radii), work)
+        others = _many_heads(plan, assumptions.bias, points, model.dim, work)
     else:
-        points = Points(model, exchanges, c_bound.radius, [bound.radius for bound in v_bounds], work)
-        others = _many_heads(evidence.plan, evidence.assumptions.bias, points, model.dim, work)
+        [head], [c] = model.heads, model.c
+        [[v]], is_exact = head.v, not c_bound.radius and not any(v_radii)
+        logits = Logits(c, v, c_bound.radius, v_radii, is_exact, root_bounds(head.scale)[0], work)
+        widest_v = _widest(EntryBound(Entry("v", (i,)), v[i], bound) for i, bound in enumerate(v_bounds))
+        if isinstance(plan, Plan):
+            others = [widest_v, *_by_probes(evidence, plan, head, exchanges, logits)]
+        else:
+            require_within_range(exchanges, logits)  # such an answer would give no equation
+            others = [widest_v, *_by_design(assumptions, plan, head, exchanges, logits)]
 
     # Step 7: contradictions.
     widest = (EntryBound(Entry("c"), model.c[0], c_bound), *others)
@@ -81,32 +98,28 @@ def derive(evidence: Evidence, work: Work) -> Derivation:
     return Derivation(model, exchanges, widest)
 
 
-def _one_head(
-    evidence: Evidence,
-    plan: Plan,
-    model: Model,
-    exchanges: list[Exchange],
-    c_radius: Fraction,
-    v_bounds: list[Bound],
-    work: Work,
-) -> list[EntryBound]:
-    """The widest bounds on v, u and W."""
-    bias, [head], [c] = evidence.assumptions.bias, model.heads, model.c
-    [W], [[v]] = head.W, head.v
-    widest_v = _widest(EntryBound(Entry("v", (i,)), v[i], bound) for i, bound in enumerate(v_bounds))
-
-    # Steps 3 and 4: logits, and the readings that they give.
-    v_radii = tuple(bound.radius for bound in v_bounds)
-    values = Values(c, v, c_radius, v_radii, exact=not c_radius and not any(v_radii))
-    readings = bound_readings(exchanges, plan, head.scale, bias, values, work)
-
-    # Steps 5 and 6: u, and W from every reading or from a cross.
-    widest_u = _widest(bound_u(head.u, plan, readings)) if bias else EntryBound(Entry("u"), ZERO, Bound(ZERO))
+def _by_probes(
+    evidence: Evidence, plan: Plan, head: Head, exchanges: list[Exchange], logits: Logits
+) -> tuple[EntryBound, EntryBound]:
+    """The widest bounds on u and W. The latter is from every reading, or from a cross."""
+    bias, [W], work = evidence.assumptions.bias, head.W, logits.work
+    readings, solution = bound_readings(exchanges, plan, bias, logits), solution_of(plan, work)
+    widest_u = _widest(bound_u(head.u, solution, readings, work)) if bias else _NO_U
     if evidence.cross is None:
-        widest_W = _widest(bound_W(W, plan, readings))
-    else:
-        widest_W = EntryBound(Entry("W"), None, Bound(cross_radius(W, plan, evidence.cross, readings, work)))
-    return [widest_v, widest_u, widest_W]
+        return widest_u, _widest(bound_W(W, solution, readings, work))
+    return widest_u, EntryBound(
+        Entry("W"), None, Bound(cross_radius(W, plan, evidence.cross, readings, work))
+    )
+
+
+def _by_design(
+    assumptions: Assumptions, design: Design, head: Head, exchanges: list[Exchange], logits: Logits
+) -> tuple[EntryBound, EntryBound]:
+    [W], dim = head.W, len(head.u)
+    rows = list(enumerate(bound_scores(exchanges, design, dim, assumptions, logits)))
+    of_u = (EntryBound(Entry("u", (i,)), head.u[i], row[dim]) for i, row in rows)
+    of_W = (EntryBound(Entry("W", (i, j)), W[i][j], row[j]) for i, row in rows for j in range(dim))
+    return _widest(of_u) if assumptions.bias else _NO_U, _widest(of_W)
 
 
 def _many_heads(grid: Grid, bias: bool, points: Points, dim: int, work: Work) -> list[EntryBound]:

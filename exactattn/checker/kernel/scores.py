@@ -1,7 +1,4 @@
-"""Recovery, steps 3 to 5: the radii of one head's W and u, from probes of two tokens.
-
-The output on [a + b; b] is B + p·A, where B = c + b·v, A = a·v and p = sigmoid(s·aᵀ(Wb + u)).
-"""
+"""Recovery, steps 4 and 5 for a plan of probes, whose equations are nearly those of single entries."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,25 +8,11 @@ from typing import NamedTuple
 from ..certificates import Plan
 from ..failures.recovery import SignAtPivot
 from ..models import Entry, Rows, Token, Vector
-from ..work import Work, height
-from .arithmetic import ONE, ZERO, dot, ratio, root_bounds, round_up
-from .matrices import row_times
-from .transcript import Bound, EntryBound, Exchange, Sharpest
-
-# Only a weight's distance from 0 and 1 matters, so it is counted in steps of 1/GRAIN and rounded down.
-# A finer grain would only admit probes that are all but saturated.
-GRAIN = 2**40
-
-
-@dataclass(frozen=True)
-class Values:
-    """The model's c and v, with their radii from steps 1 and 2."""
-
-    c: Fraction
-    v: Vector
-    c_radius: Fraction
-    v_radii: Vector
-    exact: bool  # every radius is 0
+from ..work import Work
+from .arithmetic import ONE, ZERO
+from .logits import Logits
+from .systems import Solution
+from .transcript import EntryBound, Exchange, Sharpest
 
 
 @dataclass(frozen=True)
@@ -51,13 +34,10 @@ class Probe(NamedTuple):
     beta: Fraction  # 1 if b = 0
 
 
-def bound_readings(
-    exchanges: list[Exchange], plan: Plan, scale: Fraction, bias: bool, values: Values, work: Work
-) -> Readings:
+def bound_readings(exchanges: list[Exchange], plan: Plan, bias: bool, logits: Logits) -> Readings:
     """Step 4: a_i·u has radius τ/|α|, and T_ij has radius (τ/|α| + the radius of a_i·u)/|β|."""
     if plan.signs[plan.pivot]:
         raise (SignAtPivot)
-    least_scale, _ = root_bounds(scale)
     readings = Readings(Sharpest(), Sharpest())
     # Probes with b = 0 go first, since the others need their radii.
     pairs = [exchange for exchange in exchanges if len(exchange.input) == 2 and len(exchange.input[1]) <= 1]
@@ -66,7 +46,7 @@ def bound_readings(
         probe = _as_probe(first, b, plan)
         if probe is None:
             continue
-        radius = _logit_radius(probe, exchange, least_scale, values, work)
+        radius = logits.of_pair(probe.a, probe.b, exchange, probe.alpha, probe.beta)
         if radius is None:
             continue
         if probe.j is None:
@@ -99,67 +79,25 @@ def _as_probe(first: Token, b: Token, plan: Plan) -> Probe | None:
     return Probe(a, b, i, alpha, j, beta) if a == planned else None
 
 
-def _logit_radius(
-    probe: Probe, exchange: Exchange, least_scale: Fraction, values: Values, work: Work
-) -> Fraction | None:
-    """Step 3: at least τ/|αβ|, where τ = g/(e(1 − e)|s|). None if the probe bounds nothing."""
-    A = row_times(values.v, probe.a, work)
-    if not A:
-        return None
-    B = ZERO if probe.j is None else probe.beta * values.v[probe.j]
-    if values.c:
-        B += values.c
-    slack = exchange.outcome.miss  # g·|A|
-    if not values.exact:
-        slack += _value_error(probe, values, work)
+def solution_of(plan: Plan, work: Work) -> Solution:
+    """The directions are the rows of I + N, with N² = 0, so I − N is their inverse."""
 
-    # The true weight and the model's both lie within g of (y − B)/A.
-    y_top, y_bottom = exchange.outcome.output.as_integer_ratio()
-    B_top, B_bottom = B.as_integer_ratio()
-    weight_top = (y_top * B_bottom - B_top * y_bottom) * A.denominator
-    weight_bottom = y_bottom * B_bottom * A.numerator
-    g_top, g_bottom = ratio(slack, A)
-    work.spend(20, weight_top.bit_length() + g_bottom.bit_length() + height(least_scale))
+    def rows(sign: int) -> list[Token]:
+        return [
+            {i: ONE, plan.pivot: ONE * sign * own} if own else {i: ONE} for i, own in enumerate(plan.signs)
+        ]
 
-    # e, in steps of 1/GRAIN: at most the distance from that range to 0 and to 1.
-    weight_below = weight_top * GRAIN // weight_bottom
-    weight_above = weight_below + 1
-    g_above = g_top * GRAIN // g_bottom + 1
-    e = min(weight_below, GRAIN - weight_above) - g_above
-    if e <= 0:
-        return None
-
-    # The logit's slope is 1/(p(1 − p)), which on the range is at most 1/(e(1 − e)).
-    top, bottom = ratio(slack, A, least_scale, probe.alpha, probe.beta)
-    return round_up(top * GRAIN**2, bottom * e * (GRAIN - e))
+    return Solution.of(rows(1), rows(-1), work)
 
 
-def _value_error(probe: Probe, values: Values, work: Work) -> Fraction:
-    """ρ_c + Σₖ (|aₖ| + |bₖ|)·ρ_vₖ: how far the true c and v can move the output."""
-    terms = [(abs(x_k), values.v_radii[k]) for x in (probe.a, probe.b) for k, x_k in x.items()]
-    return values.c_radius + dot(terms, work)
+def bound_u(u: Vector, solution: Solution, readings: Readings, work: Work) -> Iterator[EntryBound]:
+    entries = [Entry("u", (i,)) for i in range(len(u))]
+    equations = [readings.of_u.require(i, entry) for i, entry in enumerate(entries)]
+    return map(EntryBound, entries, u, solution.bounds(equations, work))
 
 
-def bound_u(u: Vector, plan: Plan, readings: Readings) -> Iterator[EntryBound]:
-    """Step 5: u_i = a_i·u − σ_i·a_pivot·u, so the radii add."""
-    for i, sign in enumerate(plan.signs):
-        entry = Entry("u", (i,))
-        bound = readings.of_u.require(i, entry)
-        if sign:
-            bound = _widened(bound, readings.of_u.require(plan.pivot, entry))
-        yield EntryBound(entry, u[i], bound)
-
-
-def bound_W(W: Rows, plan: Plan, readings: Readings) -> Iterator[EntryBound]:
-    """Step 5: W_ij = T_ij − σ_i·T_pivot,j, so the radii add."""
+def bound_W(W: Rows, solution: Solution, readings: Readings, work: Work) -> Iterator[EntryBound]:
     for j in range(len(W)):
-        for i, sign in enumerate(plan.signs):
-            entry = Entry("W", (i, j))
-            bound = readings.of_T.require((i, j), entry)
-            if sign:
-                bound = _widened(bound, readings.of_T.require((plan.pivot, j), entry))
-            yield EntryBound(entry, W[i][j], bound)
-
-
-def _widened(bound: Bound, by: Bound) -> Bound:
-    return Bound(bound.radius + by.radius, bound.source)
+        entries = [Entry("W", (i, j)) for i in range(len(W))]
+        equations = [readings.of_T.require((i, j), entry) for i, entry in enumerate(entries)]
+        yield from map(EntryBound, entries, (row[j] for row in W), solution.bounds(equations, work))

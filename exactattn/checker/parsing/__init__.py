@@ -7,7 +7,7 @@ from ..errors import Unreadable
 from ..work import Work
 from .families import read_family_certificate
 from .members import read_member_certificate
-from .pairs import read_equivalence, read_witness
+from .pairs import read_ambiguity, read_equivalence, read_witness
 from .recovery import read_evidence, read_recovery
 from .text import Object, read_certificate
 
@@ -17,6 +17,7 @@ _READERS: dict[str, Callable[[Object, Work], Certificate]] = {
     "recovery": read_recovery,
     "witness": read_witness,
     "equivalence": read_equivalence,
+    "ambiguity": read_ambiguity,
     "family": read_family_certificate,
     "member": read_member_certificate,
 }

@@ -1,5 +1,6 @@
 """A certificate of the kind "member", and the census in one of the kind "family"."""
 
+from fractions import Fraction
 from typing import Any
 
 from ..certificates import Census, MemberCertificate, Neighbourhood, Observation
@@ -13,7 +14,8 @@ from .formulas import LEAST_BITS, MAX_BITS, read_family, read_input
 from .numbers import integer, interval, number, positive, square, vector
 from .text import Object, fields, items, require_third_format
 
-MAX_MEMBERS, MAX_ANSWERS = 256, 100_000
+MAX_MEMBERS, MAX_ANSWERS = 256, 1_000_000
+_KEYS = {"format", "kind", "claim", "family", "members", "transcript"}
 
 
 def _members(value: Any, place: str, family: Family, work: Work) -> Rows:
@@ -43,14 +45,25 @@ def _neighbourhood(value: Any, parameters: int, answers: int, work: Work) -> Nei
     )
 
 
+def _two_members(document: Object, work: Work) -> MemberCertificate:
+    fields(document, "the certificate", _KEYS)
+    family = read_family(document["family"], work)
+    members = _members(items(document["members"], "members", 2), "members", family, work)
+    return MemberCertificate(
+        family, members, _transcript(document["transcript"], family, work), None, Fraction(0), None
+    )
+
+
 def read_member_certificate(document: Object, work: Work) -> MemberCertificate:
     require_third_format(document)
+    if document.get("claim") == {"status": "not-identifiable"}:
+        return _two_members(document, work)
     claim = fields(document.get("claim"), "claim", {"status", "radius"}, {"max_denominator"})
     is_exact, is_local = "max_denominator" in claim, claim["status"] == "local"
     if claim["status"] not in (["exact"] if is_exact else ["enclosed", "local"]):
         raise Unreadable('claim.status: expected "exact" with a max_denominator, or "enclosed" or "local"')
     key = "neighbourhood" if is_local else "elimination"
-    fields(document, "the certificate", {"format", "kind", "claim", "family", "members", "transcript", key})
+    fields(document, "the certificate", {*_KEYS, key})
     family = read_family(document["family"], work)
     members = _members(document["members"], "members", family, work)
     transcript = _transcript(document["transcript"], family, work)

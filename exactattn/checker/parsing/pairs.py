@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..certificates import (
+    AmbiguityCertificate,
     EquivalenceCertificate,
     LayerCertificate,
     LayerSeparation,
+    Plane,
     SeparatingInput,
     WitnessCertificate,
 )
@@ -17,8 +19,9 @@ from ..models import Interval, Model
 from ..work import Work
 from .layers import has_places, is_layer, read_layer, read_prompt
 from .models import read_model
-from .numbers import MAX_TOKENS, integer, interval, tokens
-from .text import FORMATS, Object, fields, flag
+from .numbers import MAX_TOKENS, integer, interval, number, tokens, vector
+from .recovery import read_recovery, read_transcript
+from .text import FORMATS, Object, fields, flag, require_third_format
 
 _Side = TypeVar("_Side", Model, Layer)
 _SEPARATION_KEYS = {"input", "output", "left", "right"}
@@ -63,6 +66,31 @@ def read_witness(document: Object, work: Work) -> WitnessCertificate:
     distinct = flag(claim["distinct"], "claim.distinct")
     separation = _separation(document["separation"], left, work) if "separation" in document else None
     return WitnessCertificate(left, right, length, distinct, separation)
+
+
+def read_ambiguity(document: Object, work: Work) -> AmbiguityCertificate:
+    require_third_format(document)
+    keys = {"plane"} if "plane" in document else {"queries", "transcript"}
+    fields(document, "certificate", {"format", "kind", "left", "right", *keys}, {"recovery"})
+    left, right = (read_model(document[side], side, work) for side in ("left", "right"))
+    require_same_sizes(left, right)
+    recovery = None
+    if "recovery" in document:
+        rest = fields(
+            document["recovery"], "recovery", {"claim", "assumptions", "plan", "queries", "transcript"}
+        )
+        recovery = read_recovery(
+            rest | {"format": FORMATS[2], "kind": "recovery", "model": document["left"]}, work
+        )
+    if "plane" not in document:
+        transcript = read_transcript(document["transcript"], document["queries"], left.dim, work)
+        return AmbiguityCertificate(left, right, transcript, recovery)
+    plane = fields(document["plane"], "plane", {"normal", "level"})
+    normal, level = (
+        vector(plane["normal"], "plane.normal", left.dim, work),
+        number(plane["level"], "plane.level", work),
+    )
+    return AmbiguityCertificate(left, right, Plane(normal, level), recovery)
 
 
 def _pair(document: Object, read: Callable[[Any, str, Work], _Side], work: Work) -> tuple[_Side, _Side]:

@@ -2,13 +2,24 @@
 
 from typing import Any
 
-from ..certificates import Assumptions, Cross, Evidence, Grid, Plan, Query, RecoveryCertificate, Spelling
+from ..certificates import (
+    Assumptions,
+    Cross,
+    Design,
+    Evidence,
+    Grid,
+    Plan,
+    Query,
+    RecoveryCertificate,
+    Spelling,
+)
 from ..errors import Rejected, Unreadable
 from ..kernel.assumptions import require_in_class
 from ..work import Work
+from .designs import read_design, read_zeros
 from .models import read_model, written_scale
 from .numbers import MAX_TOKENS, integer, interval, number, square, tokens
-from .text import FORMATS, MAX_PARTS, Object, fields, flag, items
+from .text import FORMATS, MAX_PARTS, Object, fields, flag, items, require_third_format
 
 _KEYS = {"format", "kind", "claim", "assumptions", "model", "plan", "queries", "transcript"}
 _QUERY_KEYS = {"input", "answer"}
@@ -35,27 +46,34 @@ def read_evidence(document: Object, work: Work) -> Evidence:
         raise Unreadable("cross: must be given exactly when a rank is assumed")
     # The kernel checks this for itself. Here it names a wrong model or rank, and not the parts sized by them.
     require_in_class(model, assumptions, work)
-    plan: Plan | Grid
+    transcript = read_transcript(document["transcript"], document["queries"], model.dim, work)
+    plan: Plan | Design | Grid
     if "max_heads" in document["assumptions"]:
         plan = _grid(document["plan"], model.dim, assumptions.bias, work)
+    elif isinstance(document["plan"], dict) and "values" in document["plan"] and rank is None:
+        require_third_format(document)
+        plan = read_design(document["plan"], model.dim, assumptions, len(transcript), work)
     else:
         plan = _plan(document["plan"], model.dim)
-    transcript = _transcript(document["transcript"], document["queries"], model.dim, work)
+    if (assumptions.zero_rows or assumptions.zero_columns) and not isinstance(plan, Design):
+        raise Unreadable("assumptions: zero rows and columns go only with a plan of systems")
     cross = None if rank is None else _cross(document["cross"], rank, model.dim, work)
     return Evidence(model, assumptions, plan, cross, transcript)
 
 
 def _assumptions(value: Any, dim: int, version: str) -> Assumptions:
-    assumed = fields(
-        value, "assumptions", {"bias", "max_rank"}, set() if version == FORMATS[0] else {"max_heads"}
-    )
+    later = ["max_heads"] * (version != FORMATS[0]) + ["zero_rows", "zero_columns"] * (version == FORMATS[2])
+    assumed = fields(value, "assumptions", {"bias", "max_rank"}, set(later))
+    zeros = [
+        read_zeros(assumed.get(key, []), f"assumptions.{key}", dim) for key in ("zero_rows", "zero_columns")
+    ]
     bias = flag(assumed["bias"], "assumptions.bias")
     heads = integer(assumed.get("max_heads", "1"), "assumptions.max_heads", 1, MAX_TOKENS // 2)
     if assumed["max_rank"] is None:
-        return Assumptions(bias, None, heads)
+        return Assumptions(bias, None, heads, *zeros)
     if "max_heads" in assumed:
         raise Unreadable("assumptions.max_rank: must be null beside max_heads")
-    return Assumptions(bias, integer(assumed["max_rank"], "assumptions.max_rank", 0, dim), heads)
+    return Assumptions(bias, integer(assumed["max_rank"], "assumptions.max_rank", 0, dim), heads, *zeros)
 
 
 def _plan(value: Any, dim: int) -> Plan:
@@ -76,7 +94,7 @@ def _grid(value: Any, dim: int, bias: bool, work: Work) -> Grid:
     )
 
 
-def _transcript(value: Any, count: Any, dim: int, work: Work) -> tuple[Query, ...]:
+def read_transcript(value: Any, count: Any, dim: int, work: Work) -> tuple[Query, ...]:
     listed = items(value, "transcript", most=MAX_PARTS)
     if integer(count, "queries", 0, MAX_PARTS) != len(listed):
         raise Rejected(f"queries: claimed {count}, but the transcript holds {len(listed)}")

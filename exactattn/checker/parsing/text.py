@@ -43,7 +43,7 @@ def read_certificate(data: bytes) -> Object:
 
 def require_third_format(document: Object) -> None:
     if document["format"] in FORMATS[:2]:
-        raise Unreadable(f'kind: "{document["kind"]}" needs the format "{FORMATS[2]}"')
+        raise Unreadable(f'format: this certificate of the kind "{document["kind"]}" needs "{FORMATS[2]}"')
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Object:

@@ -127,7 +127,8 @@ def family_statements(claim: Identifiability) -> list[str]:
     if evidence.census and isinstance(proof := evidence.census.enclosure.proof, Elimination):
         twins = len(evidence.census.enclosure.members) - 1
         others = f"the point and its {counted(twins, 'twin')} give" if twins else "the point gives"
-        sentences.append(f"Among members {_within(proof)}, only {others} its outputs on {_scope(evidence)}.")
+        where = _scope(evidence) + ", wherever both are defined" * bool(twins)
+        sentences.append(f"Among members {_within(proof)}, only {others} its outputs on {where}.")
     return sentences
 
 
@@ -137,7 +138,11 @@ def _within(elimination: Elimination) -> str:
 
 def member_statements(claim: Membership) -> list[str]:
     evidence, proof = claim.evidence, claim.evidence.proof
-    gives = f"that gives these {counted(len(evidence.transcript), 'answer')}"
+    if proof is None:
+        apart = [k for k, (x, y) in enumerate(zip(*evidence.members, strict=True)) if x != y]
+        answers = counted(len(evidence.transcript), "answer")
+        return [f"Two members both give these {answers}. They differ in {_named(evidence.family, apart)}."]
+    gives = f"that gives the certificate's {counted(len(evidence.transcript), 'answer')}"
     near = f"is within {decimal(evidence.radius, ROUND_CEILING)}"
     if not isinstance(proof, Elimination):
         return [

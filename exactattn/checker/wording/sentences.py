@@ -2,8 +2,10 @@
 
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
+from ..certificates import Plane
 from ..claims import (
     Agreement,
+    Ambiguity,
     Claim,
     Difference,
     Enclosed,
@@ -15,7 +17,8 @@ from ..claims import (
     Separation,
     Witness,
 )
-from ..phrases import counted, lengths, number, plain, whole_number
+from ..phrases import EXACT_BITS, SHOWN, counted, lengths, number, plain, whole_number
+from ..work import height
 from .families import family_statements, member_statements
 
 # Longer text would be harder to read than its rounded form or its name.
@@ -46,6 +49,8 @@ def statements(claim: Claim) -> list[str]:
             return [_separation(separation), _agreement(on_shorter_inputs)]
         case Witness():
             return _witness(claim)
+        case Ambiguity():
+            return [_ambiguity(claim), *(statements(claim.recovery) if claim.recovery else [])]
         case LayerAgreement():
             return [_layer_agreement(claim)]
         case LayerDifference(on_shorter_inputs=shorter):
@@ -74,7 +79,26 @@ def _assumed(claim: Enclosed) -> str:
         parts.append("without u or c")
     if claim.assumptions.max_rank is not None:
         parts.append(f"with W of rank at most {claim.assumptions.max_rank}")
+    if rows := claim.assumptions.zero_rows:
+        parts.append(f"with {'W and u' if claim.assumptions.bias else 'W'} zero in {_places(rows, 'row')}")
+    if columns := claim.assumptions.zero_columns:
+        parts.append(f"with W and v zero in {_places(columns, 'column')}")
     return ", ".join(parts)
+
+
+def _places(indices: tuple[int, ...], noun: str) -> str:
+    if len(indices) > 2 * SHOWN:
+        return f"the {counted(len(indices), noun)} that the certificate lists"
+    return f"{noun}{'s' * (len(indices) > 1)} {' '.join(map(str, indices))}"
+
+
+def _ambiguity(claim: Ambiguity) -> str:
+    if not isinstance(claim.scope, Plane):
+        return f"The two heads differ, and both give these {counted(len(claim.scope), 'answer')}."
+    normal, level = claim.scope.normal, claim.scope.level
+    is_short = len(normal) <= 2 * SHOWN and all(height(x) < EXACT_BITS for x in (*normal, level))
+    plane = f"({', '.join(map(str, normal))}).x = {level}" if is_short else "the certificate's equation"
+    return f"The two heads differ, and give the same output on every input whose tokens x satisfy {plane}."
 
 
 def _agreement(claim: Agreement) -> str:

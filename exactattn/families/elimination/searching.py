@@ -26,15 +26,19 @@ _FURTHER_DEGREES = 2  # past the equations' own, before more equations are tried
 _SWELL, _LONGEST = 12, 15_000  # bits of a coefficient: as a multiple of the member's, and at most
 
 
-def _seem_twins(family: Family, one: Sequence[fmpq], other: Sequence[fmpq], bits: int) -> bool:
-    """Whether the two agree on some random inputs, as far as values with that many bits can."""
+def _seem_twins(family: Family, one: Sequence[fmpq], other: Sequence[fmpq], bits: int | None) -> bool:
+    """Whether the two agree on some random inputs. `bits` is their precision, if they are rounded."""
     rng, design = np.random.default_rng(0), Design(family)
-    with arb_precision(2 * bits):
+    with arb_precision(max(_RANK_BITS, 2 * (bits or 0))):
+        error = arb(0, arb(2) ** (-bits * 3 // 4)) if bits else arb(0)
+        members = [[x + error for x in theta] for theta in (one, other)]
         for length, formula in family.formulas.items():
-            for x in design.inputs(length, rng, 4):
-                small = [entry / 4 for entry in balls_of(x)]
-                sides = (outputs(formula, BALLS, [*map(arb, theta)], small) for theta in (one, other))
-                if any(abs(y - z) > arb(2) ** (-bits // 2) for y, z in zip(*sides, strict=True)):
+            for x, size in zip(design.inputs(length, rng, 4), (1 / 8, 1 / 2, 1, 4), strict=True):
+                sides = (
+                    outputs(formula, BALLS, theta, [size * entry for entry in balls_of(x)])
+                    for theta in members
+                )
+                if not all(y.overlaps(z) for y, z in zip(*sides, strict=True)):
                     return False
     return True
 
@@ -64,7 +68,8 @@ def _with_twins(solver: Solver, basis: Basis, degree: int) -> Case | None:
     with suppress(Unsolved, Swollen):
         if trial.complete(degree + _FURTHER_DEGREES):
             case, member = solver.solve(trial), solver.point[: len(family.names)]
-            if all(_seem_twins(family, member, x, solver.bits) for x in solutions(case)):
+            bits = solver.bits if solver.has_rounded else None
+            if all(_seem_twins(family, member, x, bits) for x in solutions(case)):
                 return case
     return None
 
@@ -109,10 +114,10 @@ def eliminate(
     """
     equations, bits = Equations(family, bound, effort), _FIRST_BITS
     for _ in range(_PASSES):
-        solver = Solver(equations, equations.point(member(bits) if callable(member) else member, bits), bits)
+        point = equations.point(member(bits) if callable(member) else member, bits)
+        solver = Solver(equations, point, bits, has_rounded=callable(member) or bool(equations.arguments))
         plan = plan_for(_solved_either_way(solver, effort), equations, solver.point, bound, radius)
-        is_rounded = callable(member) or equations.arguments or solver.has_rounded
-        if not is_rounded or plan.bits_needed + _SPARE_BITS <= bits:
+        if not solver.has_rounded or plan.bits_needed + _SPARE_BITS <= bits:
             return plan
         bits = plan.bits_needed + 2 * _SPARE_BITS
     raise OutOfReach("the elimination loses more bits the more it is given")

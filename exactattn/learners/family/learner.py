@@ -26,7 +26,7 @@ _EXPONENTS = (-2, -4, 0, -6)
 _START_SIZES = (1, 1 / 4, 3, 1)
 _ROUNDS, _MOST_CANDIDATES = 8, 6
 _POOL = 16  # candidate inputs for each parameter and size
-_UNSEEN = 1e-9  # a singular value, beside the largest
+UNSEEN = 1e-9  # a singular value, beside the largest
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _determined(samples: Samples, theta: Floats, most: int) -> list[int]:
     J, names = samples.jacobian(theta), samples.family.names
     J = J / np.maximum(np.linalg.norm(J, axis=1), np.finfo(float).tiny)[:, None]
     _, singular, directions = np.linalg.svd(J, full_matrices=len(J) < len(theta))
-    rank = min(most, int((singular > _UNSEEN * singular[0]).sum()))
+    rank = min(most, int((singular > UNSEEN * singular[0]).sum()))
     liking = [100 if not any(map(str.isdigit, name)) else 1 for name in names]
     free = (
         most_telling(directions[rank:].T * np.array(liking)[:, None])[: len(theta) - rank]

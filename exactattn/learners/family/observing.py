@@ -54,6 +54,14 @@ class Inputs:
                 return x
         return tuple(sizes)
 
+    def both_signs(self, length: int, exponent: int) -> list[Point]:
+        """Large tokens that point nearly one way, so that their scores are alike; and their opposites."""
+        half, dim = Fraction(2) ** self.allowed(exponent) / 2, self.family.dim
+        drawn = self.draw(length, self.allowed(exponent) - 1)
+        x = tuple((abs(entry) + half) * (1 if drawn[k % dim] > 0 else -1) for k, entry in enumerate(drawn))
+        opposite = tuple(-entry for entry in x)
+        return [x, opposite] if self._is_defined(opposite) else [x]
+
     def batch(self, count: int, exponent: int) -> list[Point]:
         """Longer inputs are drawn more often, since they say more."""
         lengths = [length for length in self.family.formulas for _ in range(min(length, 3))]

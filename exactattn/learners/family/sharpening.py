@@ -40,10 +40,11 @@ def newton(
                 .solve(misfits, nonstop=True)
                 .entries()
             )
-            if not all(step.is_finite() and abs(step) < 1 for step in steps):
+            if not all(step.is_finite() for step in steps):
                 return None
+            longest = max(arb(1), *(abs(step.mid()) for step in steps))  # a far start must not overshoot
             for k, step in zip(columns, steps, strict=True):
-                values[k] = to_fraction(to_grid(BALLS.number(values[k]) - step, bits))
+                values[k] = to_fraction(to_grid(BALLS.number(values[k]) - step / longest, bits))
             if all(abs(step.mid()) < arb(2) ** (-bits // 2 - LOST_BITS // 2) for step in steps):
                 return tuple(values)
     return None if columns else theta

@@ -21,20 +21,20 @@ from exactattn.learners.lengths import as_long_as_it_goes
 from exactattn.numbers.balls import Ball, arb_precision
 from exactattn.numbers.scalars import scientific, to_fmpq, to_fraction
 
-_EXPONENTS = (0, 2, -2, 4, 6, 1)  # log₂ of the tokens' sizes; on the large ones a clip or a cap shows
+# log₂ of the tokens' sizes. On large ones a clip or a cap shows, and those are asked with both signs.
+_EXPONENTS, _LARGE = (0, 2, -2, 4, 6), 6
 _SHARP_EXPONENTS = (-30, -100)  # here exact answers expose huge terms that cancel
 _RETREATS = (1, 2, 4, 16, 256)  # factors by which tokens shrink while the target overflows
 _FLOAT_BITS = 256
 
 
-@dataclass(eq=False)
-class Misfit(Exception):
-    """A fresh answer that the learned member does not give. Another member still may."""
+@dataclass(frozen=True)
+class Fresh:
+    """The target's answers on a fresh input."""
 
     formula: Formula
     x: Point
     answers: Sequence[Ball]
-    words: str
 
     def rules_out(self, member: Point, radius: Fraction) -> bool:
         """All members within the radius of this one, rigorously."""
@@ -44,6 +44,14 @@ class Misfit(Exception):
             return any(abs(y - mid) > rad for y, (mid, rad) in zip(values, self.answers, strict=True))
 
 
+@dataclass(eq=False)
+class Misfit(Exception):
+    """A fresh answer that the learned member does not give. Another member still may."""
+
+    fresh: Fresh
+    words: str
+
+
 def _excess(
     formula: Formula, estimate: Estimate, x: Point, answers: Sequence[Ball], rounding: float
 ) -> float:
@@ -51,7 +59,8 @@ def _excess(
     theta = balls_of(estimate.theta)
     values = evaluate(formula, BALLS, theta, balls_of(x))
     for output, answer in enumerate(answers):
-        y, allowed = values[formula.outputs[output]], arb(answer.rad)
+        y = values[formula.outputs[output]]
+        allowed = answer.rad * (1 if rounding else 1 + abs(y))  # a box may take its bits as relative
         if not estimate.exact:
             slopes = [abs(slope) for slope in gradient(formula, BALLS, values, output, len(theta))]
             least = arb(2) ** (LOST_BITS - estimate.bits) if estimate.bits else arb(0)
@@ -68,16 +77,19 @@ def _excess(
     return 0
 
 
-def confirm_member(inputs: Inputs, reading: Reading, estimate: Estimate) -> None:
+def confirm_member(inputs: Inputs, reading: Reading, estimate: Estimate) -> list[Fresh]:
     """Raises Misfit if this member is not the target."""
     oracle, family, dim = inputs.oracle, reading.family, reading.family.dim
     rounding = 0.0 if oracle.sharp else max(rounding_of(oracle), 2.0**-53)
+
+    asked: list[Fresh] = []
 
     def compare(x: Point) -> None:
         if (formula := reading.formula_on(x)) is None:
             return
         bits = (estimate.bits or _FLOAT_BITS) + 3 * max(0, x[0].denominator.bit_length())
         answers = ask(oracle, x, bits, len(formula.outputs))
+        asked.append(Fresh(formula, x, answers))
         oracle.coverage.entry = max(oracle.coverage.entry, *map(abs, x))
         with arb_precision(2 * bits):
             if misfit := _excess(formula, estimate, x, answers, rounding):
@@ -86,7 +98,7 @@ def confirm_member(inputs: Inputs, reading: Reading, estimate: Estimate) -> None
                     f"on a fresh input of {counted(len(x) // dim, 'token')}, with entries up to "
                     f"{scientific(max(map(abs, x)))}"
                 )
-                raise Misfit(formula, x, answers, words)
+                raise Misfit(asked[-1], words)
 
     def compare_or_retreat(tokens: Sequence[Point]) -> None:
         *attempts, smallest = (
@@ -101,13 +113,19 @@ def confirm_member(inputs: Inputs, reading: Reading, estimate: Estimate) -> None
     # A parameter that first appears in longer inputs has no value yet.
     further = [n for n in reading.lengths_read if longest < n < min(reading.late.values(), default=n + 1)]
     shapes = [(longest, exponent) for exponent in _EXPONENTS + _SHARP_EXPONENTS * oracle.sharp]
-    shapes += [(min(2, longest), 5), *((length, -1) for length in dict.fromkeys(further[:2] + further[-1:]))]
-    for length, exponent in shapes:
-        x = inputs.draw(length, exponent)
+    shapes += [(length, -1) for length in dict.fromkeys(further[:4] + further[-1:])]
+    drawn = [inputs.draw(length, exponent) for length, exponent in shapes]
+    for length in dict.fromkeys([1, min(2, longest), longest]):
+        drawn += inputs.both_signs(length, _LARGE)
+    for x in drawn:
         tokens = [x[start : start + dim] for start in range(0, len(x), dim)]
-        if length > longest:
+        if len(tokens) > longest:
             as_long_as_it_goes(oracle, tokens, compare_or_retreat)
             continue
         with oracle.validating():
             compare_or_retreat(tokens)
-        oracle.coverage.answers, oracle.coverage.length = oracle.coverage.answers + 1, longest
+        oracle.coverage.answers, oracle.coverage.length = (
+            oracle.coverage.answers + 1,
+            max(oracle.coverage.length, longest),
+        )
+    return asked

@@ -38,7 +38,7 @@ class Proved:
     claim: Membership
 
 
-def _accepted(evidence: MemberCertificate) -> Proved:
+def accepted(evidence: MemberCertificate) -> Proved:
     claim = checker.establish(data := member_certificate_bytes(evidence))
     assert isinstance(claim, Membership)
     return Proved(Certificate(data), claim)
@@ -57,7 +57,7 @@ def prove_globally(
         raise OutOfReach(f"the elimination needs answers of over {limits.BITS:,} bits")
     evidence = plan.answered(lambda x, bits: ask(oracle, x, bits, len(family.formula_for(x).outputs)))
     try:
-        return _accepted(replace(evidence, max_denominator=Fraction(Q) if estimate.exact else None))
+        return accepted(replace(evidence, max_denominator=Fraction(Q) if estimate.exact else None))
     except checker.Unreadable as failure:
         raise OutOfReach(f"the elimination is past the checker's limits ({failure})") from None
     except checker.Rejected as failure:  # the plan was made for this member, so the answers are another's
@@ -112,9 +112,9 @@ def _local(estimate: Estimate, rows: Sequence[int]) -> MemberCertificate:
     )
 
 
-def prove_locally(estimate: Estimate, tolerance: Fraction) -> Proved:
-    """Raises OutOfReach."""
-    evidence = _local(estimate, estimate.rows)
+def prove_locally(estimate: Estimate, rows: Sequence[int], tolerance: Fraction) -> Proved:
+    """From these of its answers. Raises OutOfReach."""
+    evidence = _local(estimate, rows)
     near = evidence.proof
     assert isinstance(near, Neighbourhood)
     if evidence.radius >= near.reach:
@@ -126,6 +126,6 @@ def prove_locally(estimate: Estimate, tolerance: Fraction) -> Proved:
             * bool(tolerance)
         )
     try:
-        return _accepted(evidence)
+        return accepted(evidence)
     except checker.Rejected as failure:
         raise OutOfReach(str(failure)) from None

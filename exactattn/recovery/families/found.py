@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+import sympy
+
 from exactattn import checker
 from exactattn.ambiguity.families import naming, proposition
 from exactattn.ambiguity.families.identification import Identification
@@ -15,14 +17,7 @@ from exactattn.display import latex
 from exactattn.display.blocks import Block
 from exactattn.formats.certificates import Certificate
 
-_LONG = 10**12  # a longer denominator is shown rounded
-
-
-def _readable(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: float(x) if isinstance(x, Fraction) and x.denominator > _LONG else x
-        for name, x in values.items()
-    }
+_SHORT, _DIGITS = 10**6, 12  # unless it is exact, a value with a longer denominator is shown rounded
 
 
 @dataclass(frozen=True)
@@ -32,9 +27,18 @@ class FoundMember:
     members: Rows  # it, and then its twins
     identification: Identification | None = None  # if it is not identifiable
     fix: Mapping[str, Fraction] = field(default_factory=dict)
+    is_exact: bool = False  # of the first
+    other: Vector | None = None  # a member that gives the same recorded answers
 
     def _named(self, member: Vector) -> dict[str, Fraction]:
         return dict(sorted([*zip(self.family.names, member, strict=True), *self.family.fixed.items()]))
+
+    def _for_latex(self, which: int) -> dict[str, Any]:
+        is_kept = self.is_exact and not which
+        return {
+            name: x if is_kept or x.denominator <= _SHORT else sympy.Float(sympy.Rational(x), _DIGITS)
+            for name, x in self._named(self.members[which]).items()
+        }
 
     @property
     def values(self) -> dict[str, Fraction]:
@@ -46,6 +50,8 @@ class FoundMember:
 
     @property
     def witness(self) -> Mapping[str, Mapping[str, Any]] | None:
+        if self.other is not None:
+            return {"left": self.values, "right": self._named(self.other)}
         sides = self.identification.witness if self.identification is not None else None
         return sides and {side: {**values, **self.family.fixed} for side, values in sides.items()}
 
@@ -54,12 +60,12 @@ class FoundMember:
         return f"a member of the family {self.name} at width {self.family.dim}"
 
     def blocks(self) -> list[Block]:
-        values = _readable(self.values)
-        blocks = [*naming.value_blocks(values), *naming.twin_blocks(values, [*map(_readable, self.twins)])]
+        values = self.values
+        blocks = [*naming.value_blocks(values), *naming.twin_blocks(values, self.twins)]
         if witness := self.witness:
             blocks += [
                 "Another, where it differs:",
-                *naming.value_blocks(_readable(witness["right"]), unless=values),
+                *naming.value_blocks(witness["right"], unless=values),
             ]
         return blocks
 
@@ -80,7 +86,7 @@ class FoundMember:
         text = proposition.setting(self.name, self.family) + latex.text(
             f"{claim} {shown}; decimals are rounded."
         )
-        sides = [_readable(self._named(member)) for member in self.members[:2]]
+        sides = [self._for_latex(which) for which in range(min(2, len(self.members)))]
         digest = hashlib.sha256(bytes(certificate)).hexdigest()[:12]
         established = (
             rf"Proved by the certificate whose SHA-256 begins \texttt{{{digest}}}, which holds the answers."

@@ -41,7 +41,7 @@ def proved(name: str, proof: Proved, caveats: Sequence[str]) -> Outcome:
         status = "enclosed" if claim.max_denominator is None else "exact"
     bound = {"exact": 0.0, "enclosed": float_above(evidence.radius)}.get(status)
     sentences = ("Proved: " + " ".join(statements(claim)), *caveats)
-    found = FoundMember(name, evidence.family, evidence.members)
+    found = FoundMember(name, evidence.family, evidence.members, is_exact=status == "exact")
     return Outcome(status, sentences, error_bound=bound, certificate=proof.certificate, member=found)
 
 
@@ -65,11 +65,11 @@ def misfitting(name: str, misfit: Misfit, proof: Proved | str) -> Outcome:
     """`proof` is an elimination for the member that failed validation, or the reason why there is none."""
     if isinstance(proof, str):
         raise Undecided(
-            f"{misfit.words}. The target is likely outside the family. That no other member fits is not "
-            f"proved, since {proof}"
+            f"{misfit.words}. Either the target is outside the family, or another member fits. That none "
+            f"does is not proved, since {proof}"
         )
     evidence = proof.claim.evidence
-    if not all(misfit.rules_out(member, evidence.radius) for member in evidence.members):
+    if not all(misfit.fresh.rules_out(member, evidence.radius) for member in evidence.members):
         raise Undecided(
             f"{misfit.words}. A twin or a member very near it may do better; try a larger "
             f"{keyword('length')} or {keyword('max_denominator')}"

@@ -71,7 +71,7 @@ class _Run:
         else:
             self.options.report("checking")
             try:
-                proved = prove_locally(estimate, to_fraction(oracle.tolerance))
+                proved = prove_locally(estimate, estimate.rows, to_fraction(oracle.tolerance))
             except OutOfReach as failure:
                 reason = str(failure)
             else:
@@ -91,7 +91,7 @@ class _Run:
         if is_isolated and (large := beyond(reading.family, estimate.theta, self.bound)):
             raise Undecided(f"the member that fits the answers has {large}; raise it")
         try:
-            confirm_member(inputs, reading, estimate)
+            fresh = confirm_member(inputs, reading, estimate)
         except Misfit as misfit:
             # Only an elimination shows that no other member could do better.
             proved = self._globally(estimate) if is_isolated else "it is not the only one that fits"
@@ -106,6 +106,12 @@ class _Run:
         ]
         if isinstance(proved := self._globally(estimate), str):
             return self._short_of_global(estimate, proved, caveats)
+        evidence = proved.claim.evidence
+        if any(y.rules_out(twin, evidence.radius) for twin in evidence.members[1:] for y in fresh):
+            caveats.append(
+                "The claim allows a twin that a fresh answer rules out, so it is another function. A larger "
+                f"{keyword('length')} may remove it."
+            )
         return outcomes.proved(self.name, proved, caveats)
 
 

@@ -12,7 +12,7 @@ from exactattn.progress import Progress
 from exactattn.verification.coq.tools import INSTALL, CoqFailure, compile_file, run
 
 # What the files of certificates require.
-_ROOTS = tuple(f"Certified/{name}.v" for name in ("Recovery", "Pairs", "Twins", "Members"))
+_ROOTS = tuple(f"Certified/{name}.v" for name in ("Ambiguity", "Pairs", "Twins", "Members"))
 
 
 def _sources() -> dict[str, bytes]:

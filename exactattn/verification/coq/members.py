@@ -79,10 +79,31 @@ def _local(certificate: MemberCertificate, near: Neighbourhood, theorem: str) ->
     ]
 
 
-def _global(certificate: MemberCertificate, elimination: Elimination, theorem: str) -> list[str]:
+def _fine(certificate: MemberCertificate, least: int) -> str:
     widths = (high - low for low, high in (y.answer for y in certificate.transcript) if high > low)
-    fine = precision(max([elimination.bits, *(log2_above(1 / width) + _SPARE_BITS for width in widths)]))
-    signs = data.listed(f"({sign})" for sign in certificate.family.signs)
+    return precision(max([least, *(log2_above(1 / width) + _SPARE_BITS for width in widths)]))
+
+
+def _signs(family: Family) -> str:
+    return f"Definition signs : list Z := {data.listed(f'({sign})' for sign in family.signs)}%Z."
+
+
+def _both(certificate: MemberCertificate, theorem: str) -> list[str]:
+    one, other = certificate.members
+    place = next((k for k, (x, y) in enumerate(zip(one, other, strict=True)) if x != y), 0)
+    return [
+        _observations(certificate.family, certificate.transcript),
+        _signs(certificate.family),
+        f"Definition one : list Q := {data.vector(one)}%Q.",
+        f"Definition other : list Q := {data.vector(other)}%Q.",
+        "(** Two different members give the answers. *)\n"
+        f"Theorem {theorem} : both_answer signs answers one other.\nProof.\n"
+        f"  refine (both_sound {_fine(certificate, _SPARE_BITS)} {place} _ _ _ _ _).\n  {_COMPUTE}\nQed.",
+    ]
+
+
+def _global(certificate: MemberCertificate, elimination: Elimination, theorem: str) -> list[str]:
+    fine = _fine(certificate, elimination.bits)
     given = f"signs {data.fraction(elimination.bound)} answers {data.fraction(certificate.radius)}"
     atoms = data.listed(f"({unary(function)}, {_terms(p)})" for function, p in elimination.atoms)
     epsilon = data.fraction(Fraction(1, 1 << elimination.scale))
@@ -98,7 +119,7 @@ def _global(certificate: MemberCertificate, elimination: Elimination, theorem: s
         proof = f"split.\n  - {proof}\n  - refine (exactly_sound {fine} _ _ _ _ _ _ _).\n    {_COMPUTE}"
     return [
         _observations(certificate.family, certificate.transcript),
-        f"Definition signs : list Z := {signs}%Z.",
+        _signs(certificate.family),
         f"Definition member : list Q := {data.vector(certificate.members[0])}%Q.",
         f"Definition twins : list (list Q) :=\n  {data.rows(certificate.members[1:], 2)}%Q.",
         f"{_HINTS}\nDefinition atoms : list (Unary * Terms) := {atoms}.",
@@ -112,6 +133,8 @@ def member_source(certificate: MemberCertificate, name: str, theorem: str) -> st
         raise InputError(f"Coq is given at most {MOST_ANSWERS:,} answers of a family; drop {keyword('coq')}")
     if isinstance(proof := certificate.proof, Elimination):
         claim = _global(certificate, proof, theorem)
+    elif proof is None:
+        claim = _both(certificate, theorem)
     else:
         claim = _local(certificate, proof, theorem)
     return family_file(certificate.family, "Members", claim, name, theorem)

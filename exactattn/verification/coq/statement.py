@@ -8,13 +8,16 @@ from math import floor
 from typing import NamedTuple
 
 from exactattn.checker.certificates import (
+    AmbiguityCertificate,
     Certificate,
+    Design,
     EquivalenceCertificate,
     Evidence,
     FamilyCertificate,
     Grid,
     LayerCertificate,
     MemberCertificate,
+    Plane,
     RecoveryCertificate,
     SeparatingInput,
     WitnessCertificate,
@@ -23,6 +26,7 @@ from exactattn.checker.models import Input, Model
 from exactattn.errors import InputError, counted
 from exactattn.keywords import keyword
 from exactattn.verification.coq import data
+from exactattn.verification.coq.designs import design_term, indices, multiples
 from exactattn.verification.coq.families import family_source
 from exactattn.verification.coq.members import member_source
 
@@ -49,6 +53,9 @@ From ExactAttn Require Certified.{module}.
 _BY_COMPUTATION = "vm_cast_no_check (eq_refl true)"  # the kernel runs the computation, once, at Qed
 
 
+_OfHeads = RecoveryCertificate | AmbiguityCertificate | EquivalenceCertificate | WitnessCertificate
+
+
 class _Part(NamedTuple):
     """One conjunct of the theorem."""
 
@@ -69,8 +76,11 @@ def _definition(name: str, kind: str, term: str) -> str:
     return f"Definition {name} : {kind} := {term}."
 
 
-def _plan(evidence: Evidence) -> str:
+def _plan(certificate: RecoveryCertificate) -> str:
+    evidence = certificate.evidence
     plan, dim = evidence.plan, evidence.model.dim
+    if isinstance(plan, Design):
+        return f"Recovery.DesignPlan ({design_term(plan, evidence, certificate.radius)})"
     if isinstance(plan, Grid):
         points = [data.listed(data.token(x, dim) for x in side) for side in (plan.a, plan.b)]
         inverses = [data.rows(inverse, 2) for inverse in (plan.a_inverse, plan.b_inverse)]
@@ -88,6 +98,8 @@ def _admissible(evidence: Evidence) -> str:
     count = f"<= {assumed.max_heads}" if isinstance(evidence.plan, Grid) else "= 1"
     conditions = [f"(length (heads m) {count})%nat"]
     conditions += [] if assumed.max_rank is None else [f"rank_at_most {assumed.max_rank} d m"]
+    if assumed.zero_rows or assumed.zero_columns:
+        conditions.append(f"zero_in d {indices(assumed.zero_rows)} {indices(assumed.zero_columns)} m")
     conditions += [] if assumed.bias else ["unbiased d m"]
     conditions += ["gives d (with_scale (scale_of scale_square) m) answers"]
     joined = " /\\\n  ".join(conditions)
@@ -97,12 +109,18 @@ def _admissible(evidence: Evidence) -> str:
     )
 
 
+def _one_model(model: Model) -> list[str]:
+    return [
+        _definition("d", "nat", str(model.dim)),
+        _definition("model", "ModelData", data.model(model)),
+        _definition("scale_square", "Q", data.fraction(model.heads[0].scale)),
+    ]
+
+
 def _recovery(certificate: RecoveryCertificate) -> _Theorem:
     evidence, dim = certificate.evidence, certificate.evidence.model.dim
     definitions = [
-        _definition("d", "nat", str(dim)),
-        _definition("model", "ModelData", data.model(evidence.model)),
-        _definition("scale_square", "Q", data.fraction(evidence.model.heads[0].scale)),
+        *_one_model(evidence.model),
         _definition("answers", "list Answer", data.answers(evidence.transcript, dim)),
         _definition("radius", "Q", data.fraction(certificate.radius)),
     ]
@@ -121,7 +139,7 @@ def _recovery(certificate: RecoveryCertificate) -> _Theorem:
             "             same_parameters d m (entries model))",
             f"Recovery.exact_sound {arguments} most",
         )
-    plan = _definition("plan", "Recovery.Plan", _plan(evidence))
+    plan = _definition("plan", "Recovery.Plan", _plan(certificate))
     return _Theorem("Recovery", definitions, [_admissible(evidence)], [part], [plan])
 
 
@@ -184,11 +202,42 @@ def _pair(certificate: EquivalenceCertificate | WitnessCertificate) -> _Theorem:
     return _Theorem("Pairs", definitions, [], parts)
 
 
-def _require_covered(certificate: RecoveryCertificate | EquivalenceCertificate | WitnessCertificate) -> None:
+def _ambiguity(certificate: AmbiguityCertificate) -> _Theorem:
+    """The left model is called `model`, as in the theorem of its recovery."""
+    left, right, scope = certificate.left, certificate.right, certificate.scope
+    own = _recovery(certificate.recovery) if certificate.recovery else _Theorem("", _one_model(left), [], [])
+    definitions = [*own.data, _definition("other", "ModelData", data.model(right))]
+    differ = "~ same_parameters d (entries model) (entries other)"
+    parts = [_Part("The two heads differ.", differ, "Ambiguity.differ_sound d model other")]
+    scaled = {name: f"(with_scale (scale_of scale_square) (entries {name}))" for name in ("model", "other")}
+    if isinstance(scope, Plane):
+        definitions.append(_definition("normal", "list Q", data.vector(scope.normal)))
+        definitions.append(_definition("level", "Q", data.fraction(scope.level)))
+        hints = multiples(scope, left, right)
+        parts.append(
+            _Part(
+                "They agree on every input of tokens in the plane.",
+                "agree_on_plane d (vec_of normal) (Q2R level)\n     " + "\n     ".join(scaled.values()),
+                f"Ambiguity.plane_sound d _ model other normal _ {hints}",
+            )
+        )
+    else:
+        definitions.append(_definition("recorded", "list Answer", data.answers(scope, left.dim)))
+        for name, model in scaled.items():
+            lemma = f"Ambiguity.gives_sound d scale_square {name} recorded"
+            parts.append(_Part(f"[{name}] gives the recorded answers.", f"gives d {model} recorded", lemma))
+    return _Theorem("Ambiguity", definitions, own.words, [*parts, *own.parts], own.hints)
+
+
+def _require_covered(certificate: _OfHeads) -> None:
     models: Sequence[Model]
     inputs: Sequence[Input]
     if isinstance(certificate, RecoveryCertificate):
         models, inputs = [certificate.evidence.model], [x.input for x in certificate.evidence.transcript]
+    elif isinstance(certificate, AmbiguityCertificate):
+        answers = certificate.recovery.evidence.transcript if certificate.recovery else ()
+        recorded = () if isinstance(certificate.scope, Plane) else certificate.scope
+        models, inputs = [certificate.left, certificate.right], [x.input for x in (*answers, *recorded)]
     else:
         models = [certificate.left, certificate.right]
         inputs = [certificate.separation.input] if certificate.separation else []
@@ -214,7 +263,13 @@ def coq_source(certificate: Certificate, name: str) -> str:
             f"with its positions, masks, caps and norms; drop {keyword('coq')}"
         )
     _require_covered(certificate)
-    theorem = _recovery(certificate) if isinstance(certificate, RecoveryCertificate) else _pair(certificate)
+    match certificate:
+        case RecoveryCertificate():
+            theorem = _recovery(certificate)
+        case AmbiguityCertificate():
+            theorem = _ambiguity(certificate)
+        case _:
+            theorem = _pair(certificate)
     parts = theorem.parts
     meaning = "\n    ".join(part.meaning for part in parts)
     statement = " /\\\n  ".join(f"({part.statement})" if len(parts) > 1 else part.statement for part in parts)

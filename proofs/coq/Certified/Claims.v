@@ -17,6 +17,14 @@ Definition rank_at_most (r d : nat) (m : Model) : Prop :=
   Forall (fun h => exists K L : mat,
             mat_eq d (W h) (fun i j => Sum (seq 0 r) (fun k => K k i * L k j))) (heads m).
 
+(** W and u are 0 in these rows, and W and v in these columns. *)
+Definition head_zero_in (d : nat) (rows columns : list nat) (h : Head) : Prop :=
+  (forall i, In i rows -> u h i = 0 /\ vec_eq d (W h i) zero) /\
+  (forall j, In j columns -> v h j = 0 /\ forall i, (i < d)%nat -> W h i j = 0).
+
+Definition zero_in (d : nat) (rows columns : list nat) (m : Model) : Prop :=
+  Forall (head_zero_in d rows columns) (heads m).
+
 Definition head_within (d : nat) (radius : R) (g h : Head) : Prop :=
   forall i, (i < d)%nat ->
     Rabs (v g i - v h i) <= radius /\ Rabs (u g i - u h i) <= radius /\
@@ -41,6 +49,10 @@ Definition denominators_at_most (most : Z) (d : nat) (m : Model) : Prop :=
             forall j, (j < d)%nat -> fraction most (W h i j)) (heads m).
 
 (** * Pairs *)
+
+(** On every input whose tokens x all have x . normal = level. *)
+Definition agree_on_plane (d : nat) (normal : vec) (level : R) (m m' : Model) : Prop :=
+  forall X, Forall (fun x => dot d x normal = level) X -> run d m X = run d m' X.
 
 (** No two heads share their scores, and each has a v that is not zero for one of the outputs. *)
 Definition distinct_heads (d outputs : nat) (m : ModelData) : Prop :=

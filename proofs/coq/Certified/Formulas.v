@@ -69,6 +69,11 @@ Record Observation := { asked : Probe; at_least : Q; at_most : Q }.
 Definition answers_as (observations : list Observation) (theta : list R) : Prop :=
   Forall (fun o => Q2R (at_least o) <= reading theta (asked o) <= Q2R (at_most o)) observations.
 
+(** Two different members give the answers. *)
+Definition both_answer (signs : list Z) (observations : list Observation) (one other : list Q) : Prop :=
+  let a := map Q2R one in let b := map Q2R other in
+  a <> b /\ signed signs a /\ signed signs b /\ answers_as observations a /\ answers_as observations b.
+
 Definition bounded (bound : Q) (theta : list R) : Prop := Forall (fun t => Rabs t <= Q2R bound) theta.
 
 (** Every member within the bound that gives the answers is near a listed one. *)

@@ -25,6 +25,30 @@ Proof.
   apply Bool.orb_prop in own as [zero%Z.eqb_eq | own%big_ltb_true]; [now left|]. right. now autorewrite with real in own.
 Qed.
 
+Lemma answers_sound p member observations :
+  forallb (gives_answer p member) observations = true -> answers_as observations (map Q2R member).
+Proof.
+  rewrite forallb_forall. intros answers. apply Forall_forall. intros o [low high]%answers%andb_prop.
+  pose proof (holds_reading p member (asked o)) as Y.
+  pose proof (is_positive_sound _ _ low (holds_sub _ _ _ _ _ Y (holds_exactly _ _))).
+  pose proof (is_positive_sound _ _ high (holds_sub _ _ _ _ _ (holds_exactly _ _) Y)). lra.
+Qed.
+
+Definition check_both p signs observations (one other : list Q) (place : nat) : bool :=
+  has_signs signs one && has_signs signs other &&
+  forallb (gives_answer p one) observations && forallb (gives_answer p other) observations &&
+  negb (Qeq_bool (nth place one 0%Q) (nth place other 0%Q)).
+
+Theorem both_sound p place signs observations one other :
+  check_both p signs observations one other place = true -> both_answer signs observations one other.
+Proof.
+  intros [[[[s%has_signs_sound s'%has_signs_sound]%andb_prop a%answers_sound]%andb_prop a'%answers_sound]%andb_prop
+          apart]%andb_prop.
+  refine (conj _ (conj s (conj s' (conj a a')))). intros same.
+  apply (f_equal (fun l => nth place l (Q2R 0))) in same. rewrite !map_nth in same.
+  apply eqR_Qeq, Qeq_bool_iff in same. now rewrite same in apart.
+Qed.
+
 Definition check_exactly p signs bound observations radius most member : bool :=
   has_signs signs member && forallb (gives_answer p member) observations &&
   forallb (fun c => big_leb (big_abs (big c)) (big bound) && small_denominator most (big c)) member &&
@@ -35,14 +59,12 @@ Theorem exactly_sound p signs bound observations radius most member :
   exactly_this signs bound observations radius most member.
 Proof.
   intros [[[Hs answers]%andb_prop each]%andb_prop apart%big_ltb_true]%andb_prop.
-  rewrite forallb_forall in answers, each. autorewrite with real in apart.
+  rewrite forallb_forall in each. autorewrite with real in apart.
   assert (own : short most (map Q2R member)).
   { apply Forall_map, Forall_forall. intros c [_ H%small_denominator_sound]%each%andb_prop. now rewrite real_big in H. }
   repeat split; [now apply has_signs_sound | | | exact own |].
   - apply Forall_map, Forall_forall. intros c [H%big_leb_true _]%each%andb_prop. now autorewrite with real in H.
-  - apply Forall_forall. intros o [low high]%answers%andb_prop. pose proof (holds_reading p member (asked o)) as Y.
-    pose proof (is_positive_sound _ _ low (holds_sub _ _ _ _ _ Y (holds_exactly _ _))).
-    pose proof (is_positive_sound _ _ high (holds_sub _ _ _ _ _ (holds_exactly _ _) Y)). lra.
+  - exact (answers_sound _ _ _ answers).
   - clear - own apart. induction 1 as [|c t member theta close _ IH]; [easy|]. intros H.
     inversion_clear H. inversion_clear own. cbn [map]. f_equal; [|now apply IH].
     now apply (near_fractions_equal most (Q2R radius)).

@@ -6,12 +6,12 @@ from math import floor
 from ...certificates import MemberCertificate, Observation
 from ...claims import Membership
 from ...eliminations import Elimination
+from ...failures.families import NotAMember, SameMember
 from ...failures.members import AnswerMissed, BeyondTheBound, LongDenominator
 from ...failures.recovery import FractionsNotSeparated
 from ...formulas import Family
 from ...models import Vector
 from ...work import Work
-from ..families.ranks import require_member
 from ..families.reals import Reals
 from .lines import check_elimination
 from .nearby import check_neighbourhood, misfit
@@ -32,14 +32,20 @@ def _gives(family: Family, member: Vector, observation: Observation, work: Work)
     return 2 * misfit(family, member, observation, Reals(bits, work)) <= width
 
 
-def require_admissible(certificate: MemberCertificate, elimination: Elimination, work: Work) -> None:
-    """Of the first member."""
-    family, member = certificate.family, certificate.members[0]
-    require_within(elimination.bound, member, "members[0]")
-    require_member(family, [*map(Reals(elimination.bits, work).of, member)], "members[0]")
+def _require_answers(certificate: MemberCertificate, which: int, work: Work) -> None:
+    family, member = certificate.family, certificate.members[which]
+    for parameter, (sign, x) in enumerate(zip(family.signs, member, strict=True)):
+        if sign and sign * x <= 0:
+            raise NotAMember(f"members[{which}]", parameter)
     for index, observation in enumerate(certificate.transcript):
         if not _gives(family, member, observation, work):
-            raise AnswerMissed(index)
+            raise AnswerMissed(which, index)
+
+
+def require_admissible(certificate: MemberCertificate, elimination: Elimination, work: Work) -> None:
+    """Of the first member."""
+    require_within(elimination.bound, certificate.members[0], "members[0]")
+    _require_answers(certificate, 0, work)
 
 
 def _require_unique(member: Vector, radius: Fraction, Q: Fraction) -> int:
@@ -54,6 +60,12 @@ def _require_unique(member: Vector, radius: Fraction, Q: Fraction) -> int:
 
 def check_member(certificate: MemberCertificate, work: Work) -> Membership:
     proof, Q = certificate.proof, certificate.max_denominator
+    if proof is None:
+        if certificate.members[0] == certificate.members[1]:
+            raise SameMember("members")
+        for which in (0, 1):
+            _require_answers(certificate, which, work)
+        return Membership(certificate, None)
     if not isinstance(proof, Elimination):
         check_neighbourhood(certificate, proof, work)
         return Membership(certificate, None)

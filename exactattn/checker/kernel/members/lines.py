@@ -101,7 +101,8 @@ class _Replay:
         """Raises unless every case ends near a listed member, or in an absurdity."""
         ring = self.ring
         for line in trace.lines:
-            known.append(self._derived(line, known))
+            known.append(derived := self._derived(line, known))
+            ring.keep(derived.polynomial)
         match trace.end:
             case Arrival(member, lines):
                 values = self.certificate.members[member]

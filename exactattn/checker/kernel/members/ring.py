@@ -92,7 +92,13 @@ class Ring:
                     product = "".join(sorted(m + n)) if m else n
                     terms[product] = terms.get(product, 0) + factor * y
         self.work.spend(8 + len(terms), bottom.bit_length())
-        return self._reduced(terms, bottom)
+        result = self._reduced(terms, bottom)
+        self.work.spend(len(result.terms) * (_bits(result) // 128))  # for memory, since every step is kept
+        return result
+
+    def keep(self, p: Polynomial) -> None:
+        """Pay for its memory, at a unit for every few bytes."""
+        self.work.spend(len(p.terms) * (16 + _bits(p) // 64 + _degree(p) // 8))
 
     def add(self, p: Polynomial, q: Polynomial) -> Polynomial:
         return self.sum_of_products([(ONE, p), (ONE, q)]) if p.terms and q.terms else p if p.terms else q

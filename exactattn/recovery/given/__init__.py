@@ -1,0 +1,1 @@
+"""`recover` and `certify` over a vocabulary, and from a transcript."""

@@ -1,0 +1,57 @@
+"""Certificates from given tokens, tied to their vocabulary and proved in Coq."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import exactattn as ea
+from exactattn.verification.coq import designs
+from exactattn.verification.coq.proving import prove_source, source_of
+from tests.checker.designs import FORGERIES, HEAD, RUNS, TABLE, certificate, forged
+
+
+def written(name):
+    return json.dumps(certificate(name)).encode()
+
+
+def test_a_certificate_is_tied_to_its_vocabulary_and_its_target():
+    assert ea.check(written("by-last"), vocabulary=TABLE, against=HEAD)
+    assert not ea.check(written("by-last"), vocabulary=np.eye(2))
+    assert not ea.check(written("by-last"), vocabulary=TABLE, against=HEAD | {"v": [1, 1]})
+    assert ea.check(written("plane"), vocabulary=np.eye(2)) and not ea.check(
+        written("plane"), vocabulary=TABLE
+    )
+
+
+def test_large_systems_are_not_sent_to_coq(monkeypatch):
+    monkeypatch.setattr(designs, "MOST_PRODUCTS", 10)
+    with pytest.raises(ea.InputError, match="at most 10 products"):
+        ea.check(written("by-last"), coq=True)
+
+
+@pytest.mark.coq
+def test_coq_alone_proves_each_claim_and_refuses_each_forgery():
+    """In one file, since Coq takes longer to start than to check them."""
+    true = [source_of(written(name), None) for name in RUNS]
+    false = [source_of(forged(*each), None).replace("\nQed.", "\nFail Qed.\nAbort.") for each in FORGERIES]
+    modules = [
+        f"Module M{k}.\n{re.sub(r'^(From|Print) .*', '', source, flags=re.M)}End M{k}.\n"
+        for k, source in enumerate(true + false)
+    ]
+    header = "From ExactAttn Require Import Certified.Claims.\nFrom ExactAttn Require Certified.Ambiguity.\n"
+    assert prove_source(header + "".join(modules) + "Print Assumptions M0.certificate.\n")
+
+
+@pytest.mark.coq
+@pytest.mark.parametrize("name", ["plane", "by-last"])
+def test_the_command_ends_in_a_theorem(name):
+    assert ea.check(written(name), coq=True).coq == "proved"
+
+
+@pytest.mark.coq
+def test_coq_proves_that_two_members_give_the_answers():
+    entries = [{"input": [[1]], "answer": 2}]
+    result = ea.certify(transcript=entries, family="one-head", tolerance="1e-9")
+    assert result.status == "not-identifiable" and ea.check(result.certificate, coq=True).coq == "proved"
