@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -137,17 +138,36 @@ def _counts(cells: Sequence[str]) -> bool:
     )
 
 
+def _is_word(cell: str) -> bool:
+    return bool(cell.strip()) and not _is_number(cell)
+
+
+def _refuse_a_total(rows: Sequence[tuple[str, list[str]]], labels: set[int]) -> None:
+    """A spreadsheet's last row may be its sums, and "Total" may be a token."""
+    place, last = rows[-1]
+    if not any(x.strip().lower() in ("total", "totals", "sum") for k, x in enumerate(last) if k in labels):
+        return
+    column = min(set(range(len(labels) + 1)) - labels)
+    cells = [row[column] for _, row in rows if len(row) > column and _is_number(row[column])]
+    if len(cells) > 2 and math.isclose(sum(map(to_fraction, cells[:-1])), to_fraction(cells[-1]), rel_tol=1e-3):
+        raise InputError(f"{place}: holds the sums of the columns; remove it, or rename it if it is a token")
+
+
 def _without_labels(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
-    """A heading may name the columns, and a first column the tokens. Numbers in their place are ambiguous."""
+    """A heading may name the columns, and a column of words the tokens. Numbers in their place are ambiguous."""
     has_index = bool(rows) and not rows[0][1][0].strip() and len(rows) > 1
     names = rows[0][1][has_index:] if rows else []
     if not any(map(_is_number, names)) or (has_index and names == [*map(str, range(len(names)))]):
         rows = rows[1:]
     else:
         has_index = False
-    sample = [row[0] for _, row in rows[:: 1 + len(rows) // 64]]
-    if has_index or (sum(map(_is_number, sample)) < len(sample) / 2 and len(rows[0][1]) > 1):
-        return [(place, row[1:]) for place, row in rows]
+    sample = [row for _, row in rows[:: 1 + len(rows) // 64]]
+    width = min(map(len, sample), default=0)
+    labels = {k for k in range(width) if 2 * sum(_is_word(row[k]) for row in sample) > len(sample)}
+    if has_index or 0 < len(labels) < width:
+        _refuse_a_total(rows, labels)
+        labels |= {0} if has_index else set()
+        return [(place, [x for k, x in enumerate(row) if k not in labels]) for place, row in rows]
     if any("." in x for _, row in rows[1:64] for x in row):
         if _counts(rows[0][1]):
             raise InputError(

@@ -26,6 +26,7 @@ def saved(tmp_path, name, text, encoding="utf-8"):
         "x;y\n1;0,5\n-2;3\n",
         "word,x,y\ncat,1,1/2\n\ndog,-2,3",
         ",0,1\n0,1,0.5\n1,-2,3\n",
+        "x,word,y\n1,cat,0.5\n-2,Total,3",
         "1 5e-1\n-2 3\n",
     ],
 )
@@ -38,6 +39,11 @@ def test_a_table_reads_the_same_in_every_dress(tmp_path, text):
 def test_a_bad_row_is_named_by_its_line(tmp_path, row):
     with pytest.raises(ea.InputError, match="line 4"):
         read_vocabulary(saved(tmp_path, "table.csv", f"1,2\n\n3,4\n{row}\n5,6\n"))
+
+
+def test_a_row_of_sums_is_not_taken_for_a_token(tmp_path):
+    with pytest.raises(ea.InputError, match="line 3: holds the sums"):
+        read_vocabulary(saved(tmp_path, "table.csv", "cat,1,2\ndog,3,4\nTotal,4,6"))
 
 
 def test_a_table_past_the_limit_is_refused_unread(tmp_path):
