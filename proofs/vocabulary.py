@@ -20,7 +20,7 @@ p2, q2, x1, x2, z1, z2, b1, b2, n1, n2 = reals("p′ q′ x_1 x_2 z_1 z_2 b_1 b_
 
 pair = Function("F({0}, {1})", (s, r), (exp(s) * V + exp(r) * B) / (exp(s) + exp(r)))
 gap = Function("g({0}, {1}; {2}, {3})", (x1, x2, p, q), (x1 - b1) * p + (x2 - b2) * q)
-area = Function("Δ({0}, {1}; {2}, {3})", (x1, x2, z1, z2), (x1 - b1) * (z2 - b2) - (x2 - b2) * (z1 - b1))
+area = Function("D({0}, {1}; {2}, {3})", (x1, x2, z1, z2), (x1 - b1) * (z2 - b2) - (x2 - b2) * (z1 - b1))
 
 TRIANGLE = {b1: 1, b2: 0, x1: 0, x2: 1, z1: 2, z2: 2, p: 3, q: -1, p2: 3, q2: -1}
 LINE = TRIANGLE | {z1: 2, z2: -1, n1: 1, n2: 1, level: 1, k: 2}
@@ -77,7 +77,7 @@ LESSON = Lesson(
         reading,
         Definitions(
             "Take the width 2, and call Wb = (p, q) the pull of b. The difference of the scores is g. With a "
-            "third token z, Δ is twice the area of the triangle of x, z and b.",
+            "third token z, D is twice the area of the triangle of x, z and b.",
             [gap, area],
         ),
         cramer,
@@ -93,7 +93,7 @@ LESSON = Lesson(
     "normal.",
     conclusion=[reading, unique, unseen],
     example=Example(
-        "Take b = (1, 0), x = (0, 1) and z = (2, 2), and the pull (3, −1). The readings are −4 and 1, and Δ "
+        "Take b = (1, 0), x = (0, 1) and z = (2, 2), and the pull (3, −1). The readings are −4 and 1, and D "
         "is −3.",
         both(eq(gap(x1, x2, p, q), -4), eq(gap(z1, z2, p, q), 1), eq(area(x1, x2, z1, z2), -3)),
         {name: TRIANGLE[name] for name in (b1, b2, x1, x2, z1, z2, p, q)},

@@ -9,10 +9,7 @@ CONVERSE = (
     "This rests on the converse of Proposition 7.1: models that agree up to length 3 have the same canonical "
     "form (Coq: length_three_decides, same_function_same_canonical_form)"
 )
-_SIGMOIDS = (
-    "It also rests on a fact that is not in Coq: two tokens determine v(W) − v(−W) for each W, since "
-    "sigmoids of scores that differ up to sign are linearly independent"
-)
+_SIGMOIDS = "Also, two tokens determine v(W) − v(−W) for each W (Coq: length_two_shows_the_odd_part)"
 
 
 def grounds(length: int | None) -> str:

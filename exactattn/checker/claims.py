@@ -13,7 +13,7 @@ class Enclosed:
     """Every admissible model, once its heads are reordered, is within `radius` of this one in each entry.
 
     A real model is admissible if it has this one's scale, meets the assumptions, and has each output inside
-    its answer in the transcript. There may be none.
+    its answer in the transcript. There may be none, unless this one is shown to be admissible.
     """
 
     model: Model
@@ -21,6 +21,7 @@ class Enclosed:
     transcript: tuple[Query, ...] = field(repr=False)
     radius: Fraction
     spelling: Spelling = field(repr=False, compare=False)
+    is_admissible: bool
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ class Page(NamedTuple):
 _RUN = "seed timeout json help"
 _TARGET = "dim answers batched tolerance layer head output"
 _LEARNING = {
-    "How to ask the target": f"{_TARGET} max_token_norm",
+    "How to ask the target": f"{_TARGET} max_token_norm max_length",
     "What you know of it": "heads bias scale low_rank rank hidden max_denominator",
     "For given tokens or answers": "vocabulary transcript",
     "For a family": "family length fix bound",

@@ -48,6 +48,7 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         batched: Batched = False,
         tolerance: Tolerance = None,
         max_token_norm: Annotated[str | None, option("R", "No token may be longer than R.")] = None,
+        max_length: Annotated[int | None, option("N", "Validate on at most N tokens (1,024).")] = None,
         max_denominator: Annotated[
             str | None, option("Q", "The promise behind 'exact'. Default: 2^64, or what the file needs.")
         ] = None,

@@ -149,12 +149,14 @@ def _refuse_a_total(rows: Sequence[tuple[str, list[str]]], labels: set[int]) -> 
         return
     column = min(set(range(len(labels) + 1)) - labels)
     cells = [row[column] for _, row in rows if len(row) > column and _is_number(row[column])]
-    if len(cells) > 2 and math.isclose(sum(map(to_fraction, cells[:-1])), to_fraction(cells[-1]), rel_tol=1e-3):
+    if len(cells) > 2 and math.isclose(
+        sum(map(to_fraction, cells[:-1])), to_fraction(cells[-1]), rel_tol=1e-3
+    ):
         raise InputError(f"{place}: holds the sums of the columns; remove it, or rename it if it is a token")
 
 
 def _without_labels(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
-    """A heading may name the columns, and a column of words the tokens. Numbers in their place are ambiguous."""
+    """A heading may name the columns, and words the tokens. Numbers in their place are ambiguous."""
     has_index = bool(rows) and not rows[0][1][0].strip() and len(rows) > 1
     names = rows[0][1][has_index:] if rows else []
     if not any(map(_is_number, names)) or (has_index and names == [*map(str, range(len(names)))]):

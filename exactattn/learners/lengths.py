@@ -16,7 +16,7 @@ _MOST_RECOVERIES = 4  # of a target that fails and then answers the same query
 def as_long_as_it_goes(
     oracle: Oracle, query: Sequence[Row], ask: Callable[[Sequence[Row]], Result]
 ) -> list[Result]:
-    """What `ask` makes of the query, or of even choices of its tokens if the target fails on so many.
+    """What `ask` makes of the query, or of even choices of its tokens if so many are not to be had.
 
     A length is too long only if the target fails on it, answers with one token fewer, and fails on it again.
     """
@@ -47,6 +47,7 @@ def as_long_as_it_goes(
 
     with oracle.validating():
         wanted = min(len(query), coverage.too_long - 1) if coverage.too_long else len(query)
+        wanted = min(wanted, oracle.max_length or wanted)
         for _ in range(_MOST_RECOVERIES):
             if (failure := attempt(wanted)) is None:
                 return results

@@ -73,6 +73,7 @@ class Oracle:
         tolerance: fmpq = ZERO,
         max_token_norm: fmpq | None = None,
         max_queries: int | None = None,
+        max_length: int | None = None,
         black_box: bool = True,
         takes_rows: bool = False,
         record: bool = False,
@@ -84,7 +85,7 @@ class Oracle:
         self.labels = isinstance(source, FloatSource) and source.labels
         self.black_box = black_box  # then it may have positions or a window; a model with them is refused
         self.queries = self.validation_queries = self.replayed_queries = 0
-        self.coverage = Coverage()
+        self.coverage, self.max_length = Coverage(), max_length  # the latter is for validation
         self.largest_entry = 0.0  # of any token so far; it matters, and is kept, unless answers are sharp
         self.presumes_one_output = False  # then the next query goes alone, and may raise SeveralOutputs
         self.takes_rows = takes_rows  # a token is then the number of a row, which need not fit in the format

@@ -28,6 +28,7 @@ _WHOLE: dict[str, tuple[int, int | None]] = {
     "rank": (1, limits.WIDTH),
     "heads": (1, limits.HEADS),
     "hidden": (1, limits.WIDTH),
+    "max_length": (3, None),  # on two tokens, several heads can pass for one
     **dict.fromkeys(("layer", "head", "output", "max_queries", "seed"), (0, None)),
 }
 _CHOICES = {"answers": get_args(Answers), "method": get_args(MethodName), "norm": NORM_KINDS}
@@ -101,6 +102,7 @@ class Options:
     head: int | None = None
     output: int | None = None
     max_queries: int | None = None
+    max_length: int | None = None
     seed: int = 0
     journal: PathLike | None = None
     learner: Callable[..., Any] | None = None

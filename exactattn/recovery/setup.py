@@ -180,6 +180,7 @@ def oracle_for(target: Target, options: Options, *, record: bool = False, total:
         tolerance=target.tolerance,
         max_token_norm=options.max_token_norm,
         max_queries=options.max_queries,
+        max_length=options.max_length,
         black_box=target.model is None,
         takes_rows=target.vocabulary is not None,
         record=record,

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from exactattn.checker import Rejected, claims
 from exactattn.checker.certificates import Plane, Query
-from exactattn.errors import InputError
+from exactattn.errors import InputError, Undecided
 from exactattn.formats.vocabularies import Vocabulary, read_vocabulary
 from exactattn.keywords import keyword
 from exactattn.learners.given.pools import gap_to, row_off
@@ -57,9 +57,9 @@ def confirm_vocabulary(claim: claims.Claim, source: Any) -> str:
         if row_off(vocabulary, normal, level) is None:
             sentences.append("Every row lies in the plane.")
         elif (gap := gap_to(vocabulary, normal, level)) < _NEAR:
-            sentences.append(
-                f"The rows lie only near the plane, to a relative {gap:.0e}, so on them the heads nearly "
-                "agree."
+            raise Undecided(
+                "the checker accepts the certificate, but the rows lie only near its plane, to a relative "
+                f"{gap:.0e}, and nothing is proved of tokens outside it"
             )
         else:
             raise Rejected("the rows of the vocabulary do not lie in the certificate's plane")

@@ -63,3 +63,24 @@ Qed.
 
 Lemma three_tokens_give_function d m m' : agree_up_to 3 d m m' -> same_function d m m'.
 Proof. intros H. now apply canonical_gives_function, three_tokens_give_canonical. Qed.
+
+(** From one copy, the form is determined only once each head's mirror image is taken away. *)
+Lemma two_tokens_give_mirrored d m m' : agree_up_to 2 d m m' ->
+  same_canonical_form d (odd_part m) (odd_part m').
+Proof.
+  intros H. apply canonical_from_cancelling.
+  { rewrite !run_zero. cbn [odd_part c]. rewrite <- !(run_zero d). apply H. simpl. lia. }
+  intros a b phi.
+  rewrite <- (sigmoids_independent (difference m m') (fun h => dot d a (v h)) (fun h => score d h a b)) with (phi := phi).
+  - assert (mirrored : forall h, score d (mirror_head h) a b = - score d h a b).
+    { intros h. replace (- _) with (-1 * score d h a b + 0 * score d h a b) by ring. apply Sum_linear. intros i _.
+      cbn [mirror_head W u]. rewrite dot_scale. unfold scale. ring. }
+    assert (signal : forall x, dot d a (scale (-1) x) = - dot d a x).
+    { intros x. rewrite dot_comm, dot_scale, dot_comm. ring. }
+    assert (each : forall h, score d (negate h) a b = score d h a b) by reflexivity.
+    unfold difference. cbn [odd_part heads]. rewrite map_app, !Sum_app, !Sum_map, <- !Sum_plus.
+    f_equal; apply Sum_ext; intros h _; rewrite ?each, mirrored; cbn [negate mirror_head v]; rewrite !signal; ring.
+  - intros s Hs. apply (Rmult_eq_reg_l s); [|exact Hs].
+    rewrite Rmult_0_r, <- Sum_scale, <- (copies_relation d m m' (scale s a) b 1) by auto.
+    apply Sum_ext. intros h _. rewrite dot_scale, score_scale, sigmoid_exp. simpl INR. ring.
+Qed.

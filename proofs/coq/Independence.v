@@ -216,3 +216,38 @@ Proof.
   unfold weight in rest. rewrite Rmult_0_r, exp_0 in rest.
   intros phi. rewrite only_zero. replace (Sum l a) with 0 by lra. ring.
 Qed.
+
+(** * On two tokens, only the odd part shows *)
+
+Definition sigmoid_gap (x : R) : R := 1 - (sigmoid x - sigmoid (- x)).
+
+Lemma sigmoid_mirror x : sigmoid (- x) = 1 - sigmoid x.
+Proof. unfold sigmoid. rewrite !exp_Ropp. pose proof (exp_pos x). field. lra. Qed.
+
+Lemma sigmoid_gap_decays : decays sigmoid_gap.
+Proof.
+  intros x Hx. unfold sigmoid_gap. rewrite sigmoid_mirror. unfold sigmoid. rewrite exp_Ropp.
+  pose proof (exp_ineq1_le x). set (y := exp x) in *.
+  match goal with |- _ <= ?r <= _ => assert (r * (y + 1) = 2 * y) by (field; lra); generalize dependent r end.
+  intros. split; nra.
+Qed.
+
+(** Sigmoids of scores that differ up to sign are linearly independent: a(t) - a(-t) is 0 at each t. *)
+Lemma sigmoids_independent {A} (l : list A) a t :
+  (forall s, s <> 0 -> Sum l (fun k => a k * sigmoid (s * t k)) = 0) ->
+  forall phi, Sum l (fun k => a k * (phi (t k) - phi (- t k))) = 0.
+Proof.
+  intros H phi.
+  transitivity (Sum l (fun k => a k * sign (t k) * (phi (Rabs (t k)) - phi (- Rabs (t k))))).
+  { apply Sum_ext. intros k _. destruct (by_sign (t k)) as [[-> ->]|[-> ->]]; rewrite ?Ropp_involutive; ring. }
+  apply (decays_independent_of_constant sigmoid_gap _ _ _ (1 * Sum l (fun k => a k * sign (t k)) + 1 * 0))
+    with (phi := fun y => phi y - phi (- y));
+    [apply sigmoid_gap_decays | intros; apply Rabs_pos | | rewrite Ropp_0; ring].
+  intros n. assert (0 < INR (S n)) by (apply lt_0_INR; lia).
+  assert (odd : Sum l (fun k => a k * (sigmoid (- (INR (S n) * t k)) - sigmoid (INR (S n) * t k))) = 0).
+  { rewrite (Sum_linear l 1 (fun k => a k * sigmoid (- INR (S n) * t k))
+                        (-1) (fun k => a k * sigmoid (INR (S n) * t k))), !H; try lra.
+    intros. rewrite Ropp_mult_distr_l. ring. }
+  rewrite <- odd at 1. apply Sum_linear. intros k _. unfold sigmoid_gap.
+  destruct (by_sign (t k)) as [[-> ->]|[-> ->]]; rewrite <- ?Ropp_mult_distr_r, ?Ropp_involutive; ring.
+Qed.

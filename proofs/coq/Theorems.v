@@ -109,3 +109,8 @@ Proof. exact Reduced.reduced_unique. Qed.
 Theorem length_three_decides : forall d m m',
   agree_up_to 3 d m m' -> same_function d m m'.
 Proof. exact Converse.three_tokens_give_function. Qed.
+
+(** Two tokens show, for all scores k, the summed v at k less that at -k. *)
+Theorem length_two_shows_the_odd_part : forall d m m',
+  agree_up_to 2 d m m' -> same_canonical_form d (odd_part m) (odd_part m').
+Proof. exact Converse.two_tokens_give_mirrored. Qed.

@@ -53,6 +53,12 @@ Definition same_up_to_order (d : nat) (hs hs' : list Head) : Prop :=
 
 Definition merge (g h : Head) : Head := {| W := W g; u := u g; v := add (v g) (v h) |}.
 
+(** The model, less a copy of each head with the opposite scores. *)
+Definition mirror_head (h : Head) : Head :=
+  {| W := fun i => scale (-1) (W h i); u := scale (-1) (u h); v := scale (-1) (v h) |}.
+
+Definition odd_part (m : Model) : Model := {| heads := heads m ++ map mirror_head (heads m); c := c m |}.
+
 (** * The single-head learner *)
 
 Definition sigmoid (t : R) : R := 1 / (1 + exp (- t)).

@@ -88,7 +88,7 @@ def test_orthogonal_witnesses_are_orthogonal(options):
     [
         ({"dim": 4}, "Proposition 7.1"),
         ({"dim": 4, "twin_heads": 3}, "Proposition 7.1"),
-        ({"dim": 4, "length": 2}, "not in Coq"),
+        ({"dim": 4, "length": 2}, "length_two_shows_the_odd_part"),
         ({"dim": 2, "twin_heads": 3, "length": 1}, "do not fit"),
         ({"of": GENERIC, "length": 1}, "not orthogonal"),
         ({"kind": "silent"}, "forbids"),

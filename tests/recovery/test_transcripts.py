@@ -72,3 +72,15 @@ def test_long_inputs_alone_give_the_local_claim():
 
 def test_two_heads_are_never_one():
     assert not ea.certify(transcript=floats_of(random_model(2, heads=2), [1, 2, 2], 30), tolerance="1e-12")
+
+
+def test_two_answers_to_one_input_are_a_mismatch():
+    data = floats_of(MODEL, [1, 2, 2], 30)
+    again = data[1] | {"answer": data[1]["answer"] + 2.1e-9}
+    result = ea.certify(transcript=[*data, again], tolerance="1e-9")
+    assert result.status == "mismatch" and list(result.suspects) == ["entry 1", "entry 30"]
+
+
+def test_a_vague_value_calls_for_a_better_token():
+    result = ea.certify(transcript=[{"input": [["1e-10"]], "answer": "1e-10"}], tolerance="1e-9")
+    assert result.status == "not-identifiable" and result.next_queries == [[[1]]]

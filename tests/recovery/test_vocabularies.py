@@ -86,3 +86,19 @@ def test_the_command_writes_a_witness_and_exits_with_1(cli, tmp_path):
     (tmp_path / "table.csv").write_text("1,0\n0,1\n")
     cli("certify", "--dim", "2", "--vocabulary", "table.csv", "-o", "c.json", code=1)
     assert "accepted" in cli("check", "c.json", "--vocabulary", "table.csv").stdout
+
+
+def test_answers_that_are_points_serve_too():
+    head = {"W": [[0, 0], [0, 0]], "v": [1, -2]}
+    assert same_head(ea.certify(head, vocabulary=[[1, 0], [0, 1], [2, 2]]), head)
+
+
+def test_a_table_with_no_other_key_to_try():
+    head = {"W": [[0.5]], "v": [-1], "u": [4], "c": -1}
+    assert ea.certify(head, vocabulary=[[-1.5], [-0.25]], tolerance="1e-9").status == "enclosed"
+
+
+def test_no_witness_is_given_that_the_answers_refute():
+    table = [[1, 10**6], [0, 10**6], [-1, "1000000.0000000001"]]
+    result = ea.certify({"W": [[1, 0], [0, 0]], "v": [1, 0]}, vocabulary=table, tolerance="1e-15")
+    assert result.status != "not-identifiable"

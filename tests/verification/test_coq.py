@@ -68,7 +68,7 @@ def test_only_numbers_reach_the_source():
 @pytest.mark.parametrize("sample", COVERED, ids=lambda path: path.stem)
 def test_the_statement_does_not_mention_the_checker(sample):
     claim = re.search(r"\* The claim \*.*?^Proof\.", source_of(sample.read_bytes(), None), re.S | re.M)[0]
-    assert "Theorem" in claim and not re.search(r"check|Recovery\.|Pairs\.|plan", claim)
+    assert "Theorem" in claim and not re.search(r"check|Recovery\.|Pairs\.|Ambiguity\.|plan\b", claim)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -23,6 +24,22 @@ def test_a_certificate_is_tied_to_its_vocabulary_and_its_target():
     assert ea.check(written("plane"), vocabulary=np.eye(2)) and not ea.check(
         written("plane"), vocabulary=TABLE
     )
+
+
+def test_rows_outside_the_plane_are_never_confirmed():
+    assert not ea.check(written("plane"), vocabulary=[[1, 0], [0, 1], [3, 3], [10_000, -9_999]])
+    with pytest.raises(ea.Undecided, match="only near"):
+        ea.check(written("plane"), vocabulary=[[1, 0], [0, 1], [0.5, 0.5000001]])
+
+
+def test_an_enclosure_says_whether_its_model_gives_the_answers():
+    data = certificate("biased")
+    assert ea.check(written("biased")).statements[1] == "This model gives those answers."
+    assert "admissible (entries model)" in source_of(written("biased"), None)
+    _, high = data["transcript"][-1]["answer"]
+    data["transcript"][-1]["answer"] = [high, str(Fraction(high) + Fraction(1, 10**12))]
+    assert "may be none" in ea.check(json.dumps(data).encode()).statements[1]
+    assert "admissible (entries model)" not in source_of(json.dumps(data).encode(), None)
 
 
 def test_large_systems_are_not_sent_to_coq(monkeypatch):

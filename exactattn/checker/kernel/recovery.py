@@ -46,8 +46,9 @@ def check_recovery(certificate: RecoveryCertificate, work: Work) -> Enclosed | E
         if derived > radius:
             citation = None if source is None else source.citation()
             raise RadiusTooSmall(widest.entry, widest.value, radius, derived, citation)
+    is_admissible = all(exchange.outcome.inside for exchange in derivation.exchanges)
     enclosed = Enclosed(
-        evidence.model, evidence.assumptions, evidence.transcript, radius, certificate.spelling
+        evidence.model, evidence.assumptions, evidence.transcript, radius, certificate.spelling, is_admissible
     )
     if certificate.max_denominator is None:
         return enclosed

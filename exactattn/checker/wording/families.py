@@ -141,7 +141,10 @@ def member_statements(claim: Membership) -> list[str]:
     if proof is None:
         apart = [k for k, (x, y) in enumerate(zip(*evidence.members, strict=True)) if x != y]
         answers = counted(len(evidence.transcript), "answer")
-        return [f"Two members both give these {answers}. They differ in {_named(evidence.family, apart)}."]
+        return [
+            f"Two members both give the certificate's {answers}. They differ in "
+            f"{_named(evidence.family, apart)}."
+        ]
     gives = f"that gives the certificate's {counted(len(evidence.transcript), 'answer')}"
     near = f"is within {decimal(evidence.radius, ROUND_CEILING)}"
     if not isinstance(proof, Elimination):

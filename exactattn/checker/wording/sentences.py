@@ -33,7 +33,9 @@ def statements(claim: Claim) -> list[str]:
         case Membership():
             return member_statements(claim)
         case Enclosed():
-            return [_enclosed(claim)]
+            if claim.is_admissible:
+                return [_enclosed(claim), "This model gives those answers."]
+            return [_enclosed(claim), "No model is shown to give all of those answers, so there may be none."]
         case Exact(enclosure, max_denominator):
             only = "such head" if enclosure.assumptions.max_heads == 1 else "such model, up to that order,"
             return [
@@ -94,7 +96,7 @@ def _places(indices: tuple[int, ...], noun: str) -> str:
 
 def _ambiguity(claim: Ambiguity) -> str:
     if not isinstance(claim.scope, Plane):
-        return f"The two heads differ, and both give these {counted(len(claim.scope), 'answer')}."
+        return f"The two heads differ, and both give the certificate's {counted(len(claim.scope), 'answer')}."
     normal, level = claim.scope.normal, claim.scope.level
     is_short = len(normal) <= 2 * SHOWN and all(height(x) < EXACT_BITS for x in (*normal, level))
     plane = f"({', '.join(map(str, normal))}).x = {level}" if is_short else "the certificate's equation"

@@ -125,7 +125,7 @@ class Designer:
     ) -> list[Reading]:
         """A key whose value is that of the last token shows nothing beside it, so it gets a third token."""
         keys = [x for x in self.pool.keys_for(last) if x is not last]
-        steps = _log2_norms(floats([x.floats - last.floats for x in keys]).reshape(len(keys), -1))
+        steps = _log2_norms(floats([x.floats - last.floats for x in keys]).reshape(-1, self.extension.dim))
         signals = [values.of(x) - values.of(last) if values else arb(1) for x in keys]
         is_clear = [
             abs(y.mid()) > 64 * y.rad() and (x, last) not in asked for x, y in zip(keys, signals, strict=True)

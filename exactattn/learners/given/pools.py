@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from exactattn.errors import InputError
 from exactattn.formats.vocabularies import Vocabulary
 from exactattn.learners.given.readings import Extension, difference
 from exactattn.learners.given.spanning import Resolution, Span, normals
@@ -18,6 +19,7 @@ from exactattn.numbers.tokens import GivenToken, Token, added, dot, scaled, toke
 _STEP = fmpq(1, 8)  # of a key from the last token, which keeps a logit moderate
 _POOL, _LEAST_POOL = 4, 256  # rows to choose from: for each coordinate, and at least
 _NORMAL_BITS = 56
+_FARTHEST = 10**200  # of a plane from 0; no row reaches it
 
 
 class Pool(Protocol):
@@ -101,13 +103,16 @@ def row_off(vocabulary: Vocabulary, normal: Sequence[fmpq], level: fmpq) -> int 
 
 
 def gap_to(vocabulary: Vocabulary, normal: Sequence[fmpq], level: fmpq) -> float:
-    """The largest distance of a row from the plane, beside the rows' size, as far as floats see."""
+    """The largest distance of a row from the plane, beside that row's size, as far as floats see."""
     largest = max(map(abs, normal))
-    n, gap, size = floats([float(x / largest) for x in normal]), 0.0, 0.0
+    if abs(level) > largest * _FARTHEST:
+        return 1.0
+    n, gap = floats([float(x / largest) for x in normal]), 1e-16
     for _, rows in vocabulary.chunks():
-        gap = max(gap, float(abs(rows @ n - float(level / largest)).max()))
-        size = max(size, float(np.linalg.norm(rows, axis=1).max()))
-    return max(1e-16, gap / float(np.linalg.norm(n)) / (size or 1))
+        sizes = np.maximum(np.linalg.norm(rows, axis=1) * np.linalg.norm(n), np.finfo(float).tiny)
+        with np.errstate(over="ignore"):
+            gap = max(gap, float((abs(rows @ n - float(level / largest)) / sizes).max()))
+    return min(gap, 1.0)
 
 
 def spanning_rows(vocabulary: Vocabulary, resolution: Resolution) -> Rows:
@@ -135,4 +140,8 @@ def spanning_rows(vocabulary: Vocabulary, resolution: Resolution) -> Rows:
         if (row := row_off(vocabulary, normal, dot(first.entries, normal))) is None:
             break
         tokens += take([vocabulary[row]])
+    if not span.rows:
+        raise InputError(
+            f"{vocabulary.name}: has only one distinct token, which shows nothing of W; give more"
+        )
     return Rows(tokens, span)

@@ -61,12 +61,17 @@ class Asker:
 
 def _shortened(asker: Asker, solver: Solver) -> list[Record]:
     """Each sharp answer with only the bits that its logit needs, which keeps a certificate short."""
-    spare = {id(x.record): max(0, int(-log2_of(x.logit.rad())) - asker.goal) for x in solver.scores.readings}
+    spare = {
+        id(x.record): max(0, int(-log2_of(x.logit.rad())) - asker.goal)
+        if x.record and x.record.answer.rad
+        else 0
+        for x in solver.scores.readings
+    }
     for x in solver.scores.readings:
         if x.helper is not None:  # it rests on the answer of its pair too
             pair = next(y for y in solver.scores.readings if (y.key, y.last) == (x.helper, x.last))
             spare[id(pair.record)] = min(spare[id(pair.record)], spare[id(x.record)])
-    least = power_of_two(-_LONE_BITS)
+    least = power_of_two(-_AMPLE_BITS)  # for an answer that is a point, as where W is 0
     radii = {
         id(y): (y.answer.rad or least) * power_of_two(spare[id(y)]) for y in asker.records if id(y) in spare
     }

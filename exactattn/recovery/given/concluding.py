@@ -1,5 +1,6 @@
 """What some answers establish about one head, once the linear systems have been chosen."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -33,16 +34,17 @@ _TRIED = 8  # answers that are set against the systems, or directions in which a
 _FEW = 3
 _CLEARLY_OUT = 2  # radii; less may be due to second order
 _NEGLIGIBLE = 1e-12
+_CHECKED = "The checker proved that no head gives those answers together."
 _MOST_CENTRED = 400  # equations whose own answers take part in the centring
 
 
 @dataclass(eq=False)
 class Conflict(Exception):
-    """Some answers fit no head. If that is not `proved`, it holds only to first order."""
+    """Some answers fit no head. Without a `proof`, that holds only to first order."""
 
     words: str
     suspects: Sequence[Record]
-    proved: bool
+    proof: str | None
 
 
 def _exchanges(records: Sequence[Record]) -> list[Exchange]:
@@ -74,6 +76,19 @@ def _places(records: Sequence[Record]) -> str:
     return listed([record.place for record in records[:_FEW]] + more)
 
 
+def require_one_answer_each(records: Sequence[Record]) -> None:
+    """Raises Conflict if an input is recorded twice, with answers that do not meet."""
+    groups = defaultdict[object, list[Record]](list)
+    for record in records:
+        groups[record.tokens].append(record)
+    for group in groups.values():
+        high = max(group, key=lambda y: y.answer.mid - y.answer.rad)
+        low = min(group, key=lambda y: y.answer.mid + y.answer.rad)
+        if high.answer.mid - high.answer.rad > low.answer.mid + low.answer.rad:
+            words = f"{low.place} and {high.place} give different answers to one input"
+            raise Conflict(words, [low, high], "No function does that.")
+
+
 def require_in_range(solver: Solver) -> None:
     """An output is a mean of its tokens' values. Raises Conflict for an answer that cannot be."""
     lone = [x.record for x in solver.lone if x.record]
@@ -100,7 +115,7 @@ def require_in_range(solver: Solver) -> None:
     if _is_refuted(_body(solver, Learned(solver.uniform_head()), [*lone, record], scores=False)):
         basis = f", which follow from {_places(own)}" * bool(own)
         raise Conflict(
-            f"{record.place} lies outside the range of its tokens' values{basis}", [record, *own], proved=True
+            f"{record.place} lies outside the range of its tokens' values{basis}", [record, *own], _CHECKED
         )
 
 
@@ -111,7 +126,9 @@ def _conflict(solver: Solver, others: Others, proved: bool) -> Conflict:
         "answers that determine a head. If just one answer is wrong, it is most likely "
         f"{' or '.join(x.place for x in suspects)}"
     )
-    return Conflict(words, [*suspects, *[worst] * all(worst is not x for x in suspects)], proved)
+    return Conflict(
+        words, [*suspects, *[worst] * all(worst is not x for x in suspects)], _CHECKED if proved else None
+    )
 
 
 def require_no_contradiction(solver: Solver, learned: Learned, others: Others) -> None:

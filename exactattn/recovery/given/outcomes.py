@@ -28,6 +28,8 @@ from exactattn.recovery.given.concluding import (
 from exactattn.recovery.outcome import Outcome
 from exactattn.recovery.result import Gaps
 
+_VAGUE = 16  # times the answers' radius, for each token; asking such a token alone would help
+_ROUNDINGS = 64  # of a float answer, within which two heads count as alike
 _MISFIT_POWER = 0.4  # of the noise: far above what an inverse makes of rounding, and far below a wrong class
 
 
@@ -46,10 +48,9 @@ def conflicting(conflict: Conflict, solver: Solver, *, is_promised: bool) -> Out
     """Without a promise about the answers' precision, a conflict shows nothing."""
     gaps, biases = Gaps(None, [], [record.place for record in conflict.suspects]), solver.problem.bias
     head = "one head" + ("" if biases else f" without biases (see {keyword('bias')})")
-    if conflict.proved and is_promised:
-        proof = "The checker proved that no head gives those answers together."
+    if conflict.proof is not None and is_promised:
         sentence = f"The answers are not those of {head}, or are less precise than stated: {conflict.words}."
-        return Outcome("mismatch", (sentence, proof), gaps=gaps)
+        return Outcome("mismatch", (sentence, conflict.proof), gaps=gaps)
     mend = f"If they are less precise than that, give a larger {keyword('tolerance')}."
     return Outcome(
         "undecided", (f"No head was found that gives all the answers: {conflict.words}.", mend), gaps=gaps
@@ -62,11 +63,15 @@ def ambiguous(pair: Pair, *remarks: str) -> Outcome:
 
 
 def flat(solver: Solver) -> Outcome:
-    """For tokens that all have one value."""
-    reason = "all tokens have one value, to the precision of the answers"
+    """For tokens that all have one value, or whose values are too vague to tell."""
+    reason = "as far as the answers show, all tokens have one value"
     if (pair := both_fitting(solver.uniform_head(), solver.uniform_head(1), solver.designer.records)) is None:
         raise Undecided(f"{reason}, so that they show nothing of W")
-    return ambiguous(pair, f"No query would help, since {reason}.")
+    finest = max(x.record.answer.rad for x in solver.lone if x.record)
+    tokens = solver.designer.pool.tokens
+    vague = [(x,) for x in tokens if finest and solver.values.of(x).rad() > finest * _VAGUE * len(tokens)]
+    outcome = ambiguous(pair, f"{reason.capitalize()}, and then no answer depends on W.")
+    return replace(outcome, gaps=outcome.gaps._replace(next_queries=written(vague, solver.extension.dim)))
 
 
 def estimated(solver: Solver, noise: float, tested: str) -> Outcome:
@@ -109,8 +114,22 @@ def _shifted(model: AnyModel, normal: Sequence[fmpq]) -> Model:
     )
 
 
+def _require_alike(left: AnyModel, right: AnyModel, solver: Solver, rounding: float) -> None:
+    one, other = (Others(solver, model, solver.designer.records) for model in (left, right))
+    if (abs(one.misfits - other.misfits) > one.radii + _ROUNDINGS * rounding * one.sizes).any():
+        raise Undecided(
+            "the rows lie too near a plane to determine W from these answers, and too far from it for a "
+            "witness; use exact answers, or rescale the coordinates"
+        )
+
+
 def up_to_a_plane(
-    outcome: Outcome, recovery: dict[str, Any] | None, rows: Rows, vocabulary: Vocabulary, solver: Solver
+    outcome: Outcome,
+    recovery: dict[str, Any] | None,
+    rows: Rows,
+    vocabulary: Vocabulary,
+    solver: Solver,
+    rounding: float,
 ) -> Outcome:
     """For a vocabulary that lies in a plane, from the outcome for heads with zeros where it is silent."""
     assert outcome.model is not None
@@ -118,9 +137,11 @@ def up_to_a_plane(
     where = "Every row of the vocabulary lies in that plane."
     if row_off(vocabulary, normal, level) is not None:
         normal, level = rows.plane(exactly=False)
+        _require_alike(outcome.model, _shifted(outcome.model, normal), solver, rounding)
         where = (
-            f"The rows lie only near that plane, to a relative {gap_to(vocabulary, normal, level):.0e}. "
-            "Answers of this precision cannot see that, and finer ones might."
+            f"The rows lie only near that plane, to a relative {gap_to(vocabulary, normal, level):.0e}. On "
+            "the recorded inputs the two heads agree to the precision of the answers, and finer answers "
+            "might tell them apart."
         )
     left, plane = outcome.model, {"normal": [*map(str, normal)], "level": str(level)}
     right = _shifted(left, normal)
@@ -134,6 +155,11 @@ def up_to_a_plane(
         "for every such difference a and token b, and nothing more. Every head has the same outputs on the "
         "vocabulary as one with zeros in the spare rows and columns, and that one is shown first."
     )
+    if not (resolution := designer.resolution).is_sharp:
+        determined += (
+            " All that leaves out any direction in which the rows extend by less than a relative "
+            f"{resolution.cut:.0e}."
+        )
     rest = outcome.statements[1:] if recovery else outcome.statements
     statements = (f"Proved: {' '.join(sentences)}", where, determined, *rest)
     return replace(

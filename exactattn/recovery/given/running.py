@@ -38,10 +38,6 @@ def _outcome(oracle: Oracle, target: Target, vocabulary: Vocabulary, options: Op
     typical = float(np.median(abs(next(vocabulary.chunks())[1]).max(axis=1))) or 1
     options.report("choosing rows")
     rows = spanning_rows(vocabulary, Resolution(rounding + float(oracle.tolerance) / typical))
-    if not rows.directions.rows:
-        raise InputError(
-            f"{vocabulary.name}: has only one distinct token, which shows nothing of W; give more"
-        )
     asker = Asker(oracle, problem, vocabulary)
     designer = learn_over(asker, rows)
     asker.validate()
@@ -67,7 +63,7 @@ def _outcome(oracle: Oracle, target: Target, vocabulary: Vocabulary, options: Op
         # The zeros are no loss only if the rows lie in their plane exactly, as they do for sharp answers.
         return outcomes.conflicting(conflict, solver, is_promised=oracle.sharp or not rows.directions.lacks)
     return (
-        outcomes.up_to_a_plane(outcome, recovery, rows, vocabulary, solver)
+        outcomes.up_to_a_plane(outcome, recovery, rows, vocabulary, solver, rounding)
         if rows.directions.lacks
         else outcome
     )

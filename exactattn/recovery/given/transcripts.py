@@ -25,7 +25,7 @@ from exactattn.numbers.floating import FORMATS
 from exactattn.numbers.scalars import scientific, to_fmpq, to_fraction
 from exactattn.numbers.tokens import Record
 from exactattn.recovery.given import outcomes
-from exactattn.recovery.given.concluding import Conflict, require_in_range, two_heads
+from exactattn.recovery.given.concluding import Conflict, require_in_range, require_one_answer_each, two_heads
 from exactattn.recovery.given.members import Fit, Heads, Start
 from exactattn.recovery.options import Options
 from exactattn.recovery.outcome import Outcome
@@ -33,7 +33,7 @@ from exactattn.recovery.pipeline import result_of
 from exactattn.recovery.result import Gaps, Recovery
 from exactattn.recovery.setup import refuse_if_huge
 
-_OF_A_TARGET = ("batched", "layer", "head", "max_queries", "journal")
+_OF_A_TARGET = ("batched", "layer", "head", "max_queries", "max_length", "journal")
 _ROUNDINGS = 8  # of a float answer
 _LONGEST, _MOST_GUIDES = 9, 64  # tokens of an input that gets a formula; answers that guide a start
 
@@ -157,6 +157,7 @@ class _Run:
         pool = rows if rows and (any(zeros) or not rows.directions.lacks) else RealTokens(self.dim)
         solver = Solver(Designer(self.records, extension, pool, self._resolution, *zeros), self.problem)
         try:
+            require_one_answer_each(self.records)
             require_in_range(solver)
             if solver.is_flat:
                 return outcomes.flat(solver)
@@ -175,9 +176,9 @@ class _Run:
                 is_promised=not self.rounding and (not any(zeros) or self._resolution.is_sharp),
             )
         if rows and self.vocabulary and any(zeros):
-            return outcomes.up_to_a_plane(outcome, recovery, rows, self.vocabulary, solver)
+            return outcomes.up_to_a_plane(outcome, recovery, rows, self.vocabulary, solver, self.rounding)
         spare = len(self.records) - len(solver.basis)
-        tests = f"{spare:,} of the answers test that" if spare else "no answer is left over to test that"
+        tests = f"that is tested by {spare:,} of them" if spare else "no answer is left over to test that"
         return replace(
             outcome, statements=(*outcome.statements, f"That one head gave the answers is assumed; {tests}.")
         )

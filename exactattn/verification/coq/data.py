@@ -9,6 +9,7 @@ from exactattn.checker.models import Head, Input, Model, Product, Rows, Token, t
 from exactattn.numbers.scalars import scientific
 
 _DECIMAL_BITS = 72  # Coq reads a longer integer much faster in hexadecimal
+_DIGIT_BITS = 60  # as in `long`, of Certified/Data.v
 _SHOWN_DIGITS = 12
 
 
@@ -21,6 +22,19 @@ def fraction(x: Fraction) -> str:
     if x.denominator == 1 and x.numerator.bit_length() <= _DECIMAL_BITS:
         return f"({x.numerator})" if x < 0 else str(x.numerator)
     return f"({integer(x.numerator)} # {integer(x.denominator)})"
+
+
+def _long(n: int) -> str:
+    places = range((n.bit_length() - 1) // _DIGIT_BITS * _DIGIT_BITS, -1, -_DIGIT_BITS)
+    digits = listed(hex(abs(n) >> place & (1 << _DIGIT_BITS) - 1) for place in places)
+    return f"{'- ' * (n < 0)}long {digits}%uint63"
+
+
+def _end(x: Fraction) -> str:
+    """Of an answer. These hold nearly all the digits of a file."""
+    if max(x.numerator.bit_length(), x.denominator.bit_length()) <= _DECIMAL_BITS:
+        return fraction(x)
+    return f"({_long(x.numerator)} # Z.to_pos ({_long(x.denominator)}))"
 
 
 def listed(items: Iterable[str], separator: str = " ") -> str:
@@ -68,6 +82,6 @@ def answers(transcript: Iterable[Query], dim: int) -> str:
     def answer(query: Query) -> str:
         low, high = query.answer
         about = f"{scientific((low + high) / 2, _SHOWN_DIGITS)} +- {scientific((high - low) / 2, up=True)}"
-        return f"answer {tokens(query.input, dim)}\n    (* {about} *) {fraction(low)} {fraction(high)}"
+        return f"answer {tokens(query.input, dim)}\n    (* {about} *) {_end(low)} {_end(high)}"
 
     return "[\n  " + ";\n  ".join(map(answer, transcript)) + "]"

@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import re
 import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from graphlib import TopologicalSorter
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,6 +16,7 @@ from exactattn.verification.coq.tools import INSTALL, CoqFailure, compile_file, 
 
 # What the files of certificates require.
 _ROOTS = tuple(f"Certified/{name}.v" for name in ("Ambiguity", "Pairs", "Twins", "Members"))
+_MOST_AT_ONCE = 4  # each takes over half a gigabyte
 
 
 def _sources() -> dict[str, bytes]:
@@ -30,16 +34,31 @@ def _require_interval(folder: Path) -> None:
         path.unlink()
 
 
+def _requirements(folder: Path) -> dict[str, list[str]]:
+    """The files that a certificate may need, each with those that it requires."""
+    needed = run("coqdep", "-Q", ".", "ExactAttn", "-sort", *_ROOTS, folder=folder).split()
+    rules = run("coqdep", "-Q", ".", "ExactAttn", *needed, folder=folder)
+    listed = re.findall(r"^(\S+\.v)o .*?:(.*)", rules, re.MULTILINE)
+    return {name: re.findall(r"(\S+\.v)o\b", required) for name, required in listed}
+
+
 def _build(folder: Path, sources: dict[str, bytes], progress: Progress | None) -> None:
     _require_interval(folder)
     for name, text in sources.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(text)
-    order = run("coqdep", "-Q", ".", "ExactAttn", "-sort", *_ROOTS, folder=folder).split()
-    for done, name in enumerate(order):
-        if progress:
-            progress("compiling the Coq library, once", done, len(order))
-        compile_file(name, folder, Path("."))
+    requirements = _requirements(folder)
+    order, running = TopologicalSorter(requirements), dict[Future[str], str]()
+    order.prepare()
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
+        for done in range(len(requirements)):
+            if progress:
+                progress("compiling the Coq library, once", done, len(requirements))
+            running |= {
+                pool.submit(compile_file, name, folder, Path(".")): name for name in order.get_ready()
+            }
+            (finished := next(as_completed(running))).result()
+            order.done(running.pop(finished))
 
 
 def compiled_library(progress: Progress | None = None) -> Path:

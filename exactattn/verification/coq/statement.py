@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from math import floor
 from typing import NamedTuple
 
+from exactattn.checker import MAX_BYTES
 from exactattn.checker.certificates import (
     AmbiguityCertificate,
     Certificate,
@@ -22,7 +23,9 @@ from exactattn.checker.certificates import (
     SeparatingInput,
     WitnessCertificate,
 )
+from exactattn.checker.kernel.transcript import compare_transcript, multiplied_out
 from exactattn.checker.models import Input, Model
+from exactattn.checker.work import Work
 from exactattn.errors import InputError, counted
 from exactattn.keywords import keyword
 from exactattn.verification.coq import data
@@ -42,7 +45,7 @@ _HEADER = """\
 
     The command in brackets compiles the library, and prints the folder that also holds its source.  To
     read the theorem you need only the definitions in Model.v, Vocabulary.v, Certified/Data.v and
-    Certified/Claims.v.  A rational is written p # q, and a long integer in hexadecimal.
+    Certified/Claims.v.  A rational is written p # q, and a long integer in hexadecimal or with [long].
 
     The proof holds if coqc reports no error.  It ends by listing the axioms: those of the standard library's
     real numbers and machine integers, as docs/trust.md explains. *)
@@ -109,6 +112,13 @@ def _admissible(evidence: Evidence) -> str:
     )
 
 
+def _gives_its_answers(evidence: Evidence) -> bool:
+    """This only chooses which theorem Coq is asked to prove."""
+    model, work = evidence.model, Work(MAX_BYTES)
+    exchanges = compare_transcript(model, multiplied_out(model, work), evidence.transcript, work)
+    return all(exchange.outcome.inside for exchange in exchanges)
+
+
 def _one_model(model: Model) -> list[str]:
     return [
         _definition("d", "nat", str(model.dim)),
@@ -139,6 +149,9 @@ def _recovery(certificate: RecoveryCertificate) -> _Theorem:
             "             same_parameters d m (entries model))",
             f"Recovery.exact_sound {arguments} most",
         )
+    elif _gives_its_answers(evidence):
+        both = f"({enclosed}) /\\\n  admissible (entries model)"
+        part = _Part(f"{meaning}  This one is admissible.", both, f"Recovery.fitted_sound {arguments}")
     plan = _definition("plan", "Recovery.Plan", _plan(certificate))
     return _Theorem("Recovery", definitions, [_admissible(evidence)], [part], [plan])
 

@@ -3,8 +3,14 @@
     Lists are read with 0 past their end, so no statement needs their lengths. *)
 
 From Coq Require Export QArith Qreals.
+From Coq Require Uint63.
 From ExactAttn Require Export Vocabulary.
 Open Scope R_scope.
+
+(** A long number by its digits in base 2^60, the highest first.  Coq reads those far faster than one numeral. *)
+Export Uint63.Uint63Notations.
+Definition long (digits : list PrimInt63.int) : Z :=
+  fold_left (fun n digit => Z.shiftl n 60 + Uint63.to_Z digit)%Z digits 0%Z.
 
 Definition vec_of (x : list Q) : vec := fun i => Q2R (nth i x 0%Q).
 

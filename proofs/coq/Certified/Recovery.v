@@ -110,13 +110,25 @@ Proof.
     now intros h [H _]%zeros%Designs.zeros_sound.
 Qed.
 
-Definition check_exact d s bias plan model answers radius most : bool :=
+Definition check_fitted d s bias plan model answers radius : bool :=
   match Transcript.compare d s model answers with
-  | Some (exchanges, true) =>
-      check_radius d s bias plan model answers exchanges radius &&
-      check_class d bias plan model && Exactness.check_exactness d model radius most
+  | Some (exchanges, true) => check_radius d s bias plan model answers exchanges radius && check_class d bias plan model
   | _ => false
   end.
+
+Theorem fitted_sound d s bias plan model answers radius :
+  check_fitted d s bias plan model answers radius = true ->
+  (forall m, admissible d s bias plan answers m -> within d (Q2R radius) m (entries model)) /\
+  admissible d s bias plan answers (entries model).
+Proof.
+  unfold check_fitted.
+  destruct (Transcript.compare d s model answers) as [[exchanges [|]] |] eqn:compared; try discriminate.
+  intros [near in_class]%andb_true_iff. destruct (Transcript.compare_sound _ _ _ _ _ _ compared) as [_ given].
+  split; [exact (radius_sound _ _ _ _ _ _ _ _ _ compared near) | apply class_sound; auto].
+Qed.
+
+Definition check_exact d s bias plan model answers radius most : bool :=
+  check_fitted d s bias plan model answers radius && Exactness.check_exactness d model radius most.
 
 Theorem exact_sound d s bias plan model answers radius most :
   check_exact d s bias plan model answers radius most = true ->
@@ -125,11 +137,6 @@ Theorem exact_sound d s bias plan model answers radius most :
   (forall m, admissible d s bias plan answers m -> denominators_at_most most d m ->
              same_parameters d m (entries model)).
 Proof.
-  unfold check_exact.
-  destruct (Transcript.compare d s model answers) as [[exchanges [|]] |] eqn:compared; try discriminate.
-  intros [[near in_class]%andb_true_iff exactness]%andb_true_iff.
-  pose proof (radius_sound _ _ _ _ _ _ _ _ _ compared near) as enclosed.
-  destruct (Exactness.exactness_sound _ _ _ _ exactness) as [fractions unique].
-  destruct (Transcript.compare_sound _ _ _ _ _ _ compared) as [_ given].
-  split; [exact enclosed |]. split; [apply class_sound; auto |]. split; auto.
+  intros [[enclosed own]%fitted_sound [fractions unique]%Exactness.exactness_sound]%andb_true_iff.
+  split; [exact enclosed |]. split; [exact own |]. split; auto.
 Qed.
