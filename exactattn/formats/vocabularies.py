@@ -39,6 +39,11 @@ class Vocabulary:
                 self._tokens[row] = GivenToken(token(written), floats(self._table[row]), row)
         return self._tokens[row]
 
+    @property
+    def rounds_as_floats(self) -> bool:
+        """Whether a row that was used is one that a program would change by reading it as floats."""
+        return any(x.entries != token(x.floats) for x in self._tokens.values())
+
     def chunks(self) -> Iterator[tuple[int, Floats]]:
         """The number of a first row, and some rows from there on."""
         step = max(1, _CHUNK // self.dim)

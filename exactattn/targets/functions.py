@@ -85,8 +85,13 @@ def import_function(name: str) -> Function:
     return function  # type: ignore[no-any-return]
 
 
+ROW_NUMBERS = "list of row numbers"  # what a function over a vocabulary takes
+
+
 def _fault(function: Function, X: Any, problem: str, kind: type[InputError] = InputError) -> InputError:
     def row_text(row: Any) -> str:
+        if getattr(function, "takes", None) == ROW_NUMBERS:
+            return str(int(row[0]))
         entries = [(i, scientific(x, 6)) for i, x in enumerate(row) if x]
         if len(row) <= 8:
             return f"[{', '.join(dict(entries).get(i, '0') for i in range(len(row)))}]"
@@ -208,7 +213,10 @@ def float_source(
         try:
             value = function((X if batched else X[0]).astype(getattr(function, "dtype_taken", format.dtype)))
         except (Exception, SystemExit) as error:
-            shape = "×".join(map(str, X.shape if batched else X.shape[1:]))
+            has_rows = getattr(function, "takes", None) == ROW_NUMBERS
+            shape = "×".join(map(str, X.shape[not batched : 2 if has_rows else 3])) + "-entry" * (
+                has_rows and not batched
+            )
             given = f"a {shape} {getattr(function, 'takes', f'NumPy array of {format.dtype}')}"
             problem = f"raised {quote(error, 200)}; it is called as f(X) with {given}"
             mend = f" (for f(X, bits) use {keyword('answers', 'exact')})" if _wants_more(function) else ""

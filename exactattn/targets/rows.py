@@ -9,6 +9,7 @@ from exactattn.formats.vocabularies import Vocabulary
 from exactattn.numbers.matrices import Floats
 from exactattn.oracle.sources import ExactSource, FloatSource, Source
 from exactattn.targets.boxes import Box
+from exactattn.targets.functions import ROW_NUMBERS
 
 
 def taking_rows(box: Box) -> Box:
@@ -18,7 +19,7 @@ def taking_rows(box: Box) -> Box:
         return box.function(np.array(X)[..., 0].astype(int).tolist(), *bits)
 
     by_rows.__name__ = getattr(box.function, "__name__", type(box.function).__name__)
-    vars(by_rows).update(takes="list of row numbers", dtype_taken="float64")
+    vars(by_rows).update(takes=ROW_NUMBERS, dtype_taken="float64")
     return replace(box, function=by_rows, dim=1)
 
 

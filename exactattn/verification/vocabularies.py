@@ -24,7 +24,10 @@ def by_row_numbers(queries: Sequence[tokens.Query], vocabulary: Vocabulary) -> l
     rows = dict(zip(distinct, vocabulary.rows_of(list(distinct.values())), strict=True))
     numbers = [[rows[repr(sorted(x.items()))] for x in query] for query in queries]
     if stranger := next((k + 1 for k, each in enumerate(numbers) if None in each), None):
-        raise Rejected(f"transcript[{stranger - 1}]: has a token that is no row of the vocabulary")
+        raise Rejected(
+            f"transcript[{stranger - 1}]: has a token that is not exactly a row of the vocabulary (the "
+            "decimal 0.1 and the float 0.1 differ)"
+        )
     return [[{0: fmpq(row)} if row else {} for row in each] for each in numbers]
 
 

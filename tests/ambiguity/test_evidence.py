@@ -116,6 +116,7 @@ def test_a_planted_symmetry_is_never_locally_identifiable():
     assert sum(witnessed) > len(witnessed) / 2
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_certificate_that_check_ties_to_the_family(cli, tmp_path):
     (tmp_path / "values.json").write_text(json.dumps({"W_0_0": 1, "v_0": 2}))
     result = cli("identify", "linear", "--dim", 1, "--of", "values.json", "-o", "c.json", "--json", code=1)

@@ -220,6 +220,7 @@ def test_bad_families_get_a_message(family, options, message):
         ea.identify(family, **{"dim": 1} | options)
 
 
+@pytest.mark.slow
 def test_the_command(cli, tmp_path):
     (tmp_path / "mine.py").write_text(
         "from sympy import *\ndef f(X): return (Symbol('a')**3 + Symbol('b')**5) * X[0]"

@@ -29,7 +29,7 @@ def test_a_statement_says_no_more_than_was_checked():
 def test_text_from_the_file_is_not_printed_raw():
     certificate = flat(model={"W": [[0]], "v": [1], "scale": "\r\n−1\x1c/\u2028 1\x85"})
     certificate["claim"]["radius"] = "1000e−3"
-    [statement] = verify(encode(certificate))
+    statement, _ = verify(encode(certificate))
     assert "(with scale -1/1," in statement
     assert statement.isascii() and statement.isprintable()
     refused(certificate | {"\x1b[2J": 1}, r"unknown key '\\x1b")

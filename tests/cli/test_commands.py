@@ -90,6 +90,7 @@ def test_errors_are_json_too(cli):
     assert cli("check", "m.json", "--json", code=2)["status"] == "error"
 
 
+@pytest.mark.slow
 def test_witness_takes_its_constraints_as_flags(cli):
     assert len(cli("witness", "--twin-heads", 3, "--json")["right"]["heads"]) == 3
     assert cli("witness", "--orthogonal", "--json", code=1)["status"] == "none"
@@ -100,6 +101,7 @@ def test_certify_states_its_claim_in_latex(cli, tmp_path):
     assert ea.check(tmp_path / "c.json")
 
 
+@pytest.mark.slow
 def test_witness_writes_every_file(cli, tmp_path):
     result = cli(
         "witness", "--count", 2, "-o", "w.json", "--smtlib", "w.smt2", "--plot", "w.svg", "--latex", "--json"

@@ -107,6 +107,7 @@ def test_text_is_escaped():
     assert "<script" not in notebook(made) and "$x$" not in notebook(made)
 
 
+@pytest.mark.slow
 def test_core_dependencies_give_the_same_bytes(folder, tmp_path):
     """In another process, with another hash seed, and with the optional packages out of reach."""
     script = (

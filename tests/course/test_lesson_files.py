@@ -22,6 +22,7 @@ def written(tmp_path, source, name="mine.py"):
     return tmp_path / name
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_file(cli, tmp_path):
     written(tmp_path, f"print('noise')\n{SOURCE}")
     assert cli("prove", "mine.py", "--json")["lessons"][0]["name"] == "ties"

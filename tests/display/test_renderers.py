@@ -51,6 +51,7 @@ def test_matrices_follow_their_introduction():
     assert report.text() == "t\n\nLeft:\n  W = [  1  20 ]\n      [ 30   4 ]\n  c = 5\n\nEnd."
 
 
+@pytest.mark.slow
 def test_a_report_loses_nothing_on_a_narrow_terminal(cli, monkeypatch):
     printed = cli(
         "identify", "temperature", "--dim", 1, code=1, env=os.environ | {"PYTHONIOENCODING": "ascii"}

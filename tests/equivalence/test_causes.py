@@ -24,6 +24,7 @@ def folders(tmp_path):
     return lambda left, right: (write(tmp_path / "a", *left), write(tmp_path / "b", *right))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [

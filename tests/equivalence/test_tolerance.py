@@ -208,6 +208,7 @@ def test_distilgpt2_with_its_value_bias_folded_is_close(tmp_path):
     assert ea.equiv(name, write(tmp_path, tensors, config), layer=2).verdict == "close"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heads", [6, 3])
 @pytest.mark.parametrize(("slip", "verdict"), [(1, "close"), (1.01, "different")])
 def test_small_heads_can_be_rescaled_and_cast(tmp_path, heads, slip, verdict):

@@ -57,6 +57,7 @@ def test_a_hub_name_certifies():
     assert result.queries < 24_400
 
 
+@pytest.mark.slow
 def test_all_layers_report_the_one_that_differs(tmp_path, cli):
     write(tmp_path / "a", *BERT)
     write(tmp_path / "b", *edited(*BERT, 1, bert_edits.swap_query_and_key))
@@ -96,6 +97,7 @@ def test_a_head_certifies_with_its_biases_and_irrational_scale(tmp_path):
     assert not ea.check(result.certificate, against=folder, **choice | {"head": 1})
 
 
+@pytest.mark.slow
 def test_loading_is_quiet_and_needs_no_torch(tmp_path):
     code = (
         "import sys; sys.modules['torch'] = None; import exactattn; print('transformers' in sys.modules); "

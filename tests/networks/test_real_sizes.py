@@ -38,6 +38,7 @@ def test_a_cap_after_the_mask_is_found():
     assert ea.equiv(windowed(None, cap=50), box, max_length=8).verdict == "different"
 
 
+@pytest.mark.slow
 def test_tokens_are_as_large_as_the_norm_in_front_makes_them(tmp_path):
     config = {"model_type": "llama", "hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 1}
     weights = {f"self_attn.{name}_proj.weight": RNG.normal(size=(8, 8)) for name in "qkvo"}

@@ -94,6 +94,7 @@ def test_the_noise_bound_is_within_a_factor_of_four_of_the_worst_case():
     assert Checker().check(replace(step, claim=smaller)).status == "refuted"
 
 
+@pytest.mark.slow
 def test_prove_runs_the_listed_lessons(monkeypatch, tmp_path):
     """That all of them are proved is tested with the book, so as to check them only once."""
     monkeypatch.setattr("exactattn.proofs.NAMES", NAMES[:3])
@@ -105,6 +106,7 @@ def test_prove_runs_the_listed_lessons(monkeypatch, tmp_path):
     assert "(check-sat)" in saved and "z3 answered: unsat" in saved
 
 
+@pytest.mark.slow
 def test_an_unknown_lesson_exits_with_the_names(cli):
     assert ", ".join(NAMES) in cli("prove", "logits", code=2).stderr
 
@@ -126,6 +128,7 @@ def test_bad_options(options, words):
         exactattn.prove(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["prove", "explain"])
 def test_exit_codes(monkeypatch, command):
     def run():

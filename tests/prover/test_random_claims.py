@@ -9,6 +9,8 @@ import os
 import random
 from collections import Counter
 
+import pytest
+
 from exactattn.prover import terms
 from exactattn.prover.checking import Checker
 from exactattn.prover.lesson import deduction, identity
@@ -164,6 +166,7 @@ def test_the_judge_finds_faults():
         assert fault(formula, random.Random(0))
 
 
+@pytest.mark.slow
 def test_nothing_proved_is_false_or_undefined():
     tried, proved = Counter(), Counter()
     for seed in range(CLAIMS):

@@ -82,6 +82,7 @@ def test_a_journal_resumes_and_serves_as_a_transcript(tmp_path):
         ea.certify(box, **options | {"vocabulary": TABLE[::-1]})
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_witness_and_exits_with_1(cli, tmp_path):
     (tmp_path / "table.csv").write_text("1,0\n0,1\n")
     cli("certify", "--dim", "2", "--vocabulary", "table.csv", "-o", "c.json", code=1)
@@ -102,3 +103,14 @@ def test_no_witness_is_given_that_the_answers_refute():
     table = [[1, 10**6], [0, 10**6], [-1, "1000000.0000000001"]]
     result = ea.certify({"W": [[1, 0], [0, 0]], "v": [1, 0]}, vocabulary=table, tolerance="1e-15")
     assert result.status != "not-identifiable"
+
+
+def test_a_function_that_fails_is_shown_the_rows_that_it_got():
+    with pytest.raises(ea.InputError, match=r"X = \[\d\]"):
+        ea.certify(lambda X: X[0][0], vocabulary=TABLE, tolerance="1e-9")
+
+
+def test_decimals_that_a_function_holds_as_floats_are_named():
+    decimals = [["0.1", 0], [0, "0.7"], [1, 1]]
+    box = box_over(ea.load(HEAD), np.array(decimals, dtype=float).tolist())
+    assert "means 1/10" in ea.certify(box, vocabulary=decimals, answers="exact").statements[-1]

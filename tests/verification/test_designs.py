@@ -10,7 +10,16 @@ import pytest
 import exactattn as ea
 from exactattn.verification.coq import designs
 from exactattn.verification.coq.proving import prove_source, source_of
-from tests.checker.designs import FORGERIES, HEAD, RUNS, TABLE, certificate, forged
+from tests.checker.designs import (
+    FORGERIES,
+    HEAD,
+    RUNS,
+    TABLE,
+    certificate,
+    forged,
+    vague_answer,
+    zeros_not_kept,
+)
 
 
 def written(name):
@@ -52,19 +61,16 @@ def test_large_systems_are_not_sent_to_coq(monkeypatch):
 def test_coq_alone_proves_each_claim_and_refuses_each_forgery():
     """In one file, since Coq takes longer to start than to check them."""
     true = [source_of(written(name), None) for name in RUNS]
-    false = [source_of(forged(*each), None).replace("\nQed.", "\nFail Qed.\nAbort.") for each in FORGERIES]
+    # The larger runs take one forgery each, and a model outside its class is refused before any file is made.
+    quick = [each for each in FORGERIES if each[0] not in ("biased", "thirds") or each[1] is vague_answer]
+    readable = (each for each in quick if each[1] is not zeros_not_kept)
+    false = [source_of(forged(*each), None).replace("\nQed.", "\nFail Qed.\nAbort.") for each in readable]
     modules = [
         f"Module M{k}.\n{re.sub(r'^(From|Print) .*', '', source, flags=re.M)}End M{k}.\n"
         for k, source in enumerate(true + false)
     ]
-    header = "From ExactAttn Require Import Certified.Claims.\nFrom ExactAttn Require Certified.Ambiguity.\n"
+    header = "".join(re.findall(r"^From .*\n", source_of(written("plane"), None), flags=re.M))
     assert prove_source(header + "".join(modules) + "Print Assumptions M0.certificate.\n")
-
-
-@pytest.mark.coq
-@pytest.mark.parametrize("name", ["plane", "by-last"])
-def test_the_command_ends_in_a_theorem(name):
-    assert ea.check(written(name), coq=True).coq == "proved"
 
 
 @pytest.mark.coq

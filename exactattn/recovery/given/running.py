@@ -1,5 +1,6 @@
 """The runs over a vocabulary and from a transcript. Both end in the same linear systems."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ from exactattn.recovery.statements import lengths_tested, premise, window_caveat
 _OF_OTHER_LEARNERS = (
     *("low_rank", "rank", "hidden", "method", "norm_bound", "margin", "max_token_norm"),
     *("learner", "relu_learner", "bound", "timeout", *LAYER_OPTIONS),
+)
+_DECIMALS = (
+    "The table's 0.1 means 1/10. If your function holds the table as floats, its tokens differ from these; "
+    "give that array, or save it as .npy."
 )
 _FRAGILE = (
     "The rows lie in a plane but for their rounding, as those behind a LayerNorm do. Exact answers see that "
@@ -61,7 +66,11 @@ def _outcome(oracle: Oracle, target: Target, vocabulary: Vocabulary, options: Op
             )
     except Conflict as conflict:
         # The zeros are no loss only if the rows lie in their plane exactly, as they do for sharp answers.
-        return outcomes.conflicting(conflict, solver, is_promised=oracle.sharp or not rows.directions.lacks)
+        outcome = outcomes.conflicting(
+            conflict, solver, is_promised=oracle.sharp or not rows.directions.lacks
+        )
+        may_round = oracle.sharp and oracle.black_box and vocabulary.rounds_as_floats
+        return replace(outcome, statements=(*outcome.statements, *[_DECIMALS] * may_round))
     return (
         outcomes.up_to_a_plane(outcome, recovery, rows, vocabulary, solver, rounding)
         if rows.directions.lacks

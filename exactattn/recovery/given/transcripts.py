@@ -229,7 +229,7 @@ def run_transcript(vocabulary: Vocabulary | None, options: Options, *, certifyin
         )
     if wanted := outcome.gaps.next_queries:
         notes.append(
-            f"`next_queries` in the JSON lists {counted(len(wanted), 'input')} whose answers should settle "
-            "what is open."
+            f"`next_queries`, in the result and its JSON, lists {counted(len(wanted), 'input')} whose "
+            "answers should settle what is open."
         )
     return result_of(replace(outcome, statements=(*outcome.statements, *notes)), "transcript", problem.bias)

@@ -8,9 +8,12 @@ From ExactAttn Require Export Vocabulary.
 Open Scope R_scope.
 
 (** A long number by its digits in base 2^60, the highest first.  Coq reads those far faster than one numeral. *)
-Export Uint63.Uint63Notations.
 Definition long (digits : list PrimInt63.int) : Z :=
   fold_left (fun n digit => Z.shiftl n 60 + Uint63.to_Z digit)%Z digits 0%Z.
+
+(* Importing PrimInt63 for this would shorten the names by which its axioms are audited. *)
+Delimit Scope uint63_scope with uint63.
+Number Notation PrimInt63.int PrimInt63.parser PrimInt63.printer : uint63_scope.
 
 Definition vec_of (x : list Q) : vec := fun i => Q2R (nth i x 0%Q).
 
