@@ -46,6 +46,11 @@ def format_of(answers: str) -> Format | None:
 
 def refuse_if_huge(dim: int, heads: int, options: Options) -> None:
     if heads * dim * dim > (4 if options.wants_low_rank else 1) * limits.PARAMETERS:
+        if options.given("vocabulary", "transcript"):
+            raise InputError(
+                f"a head of width {dim:,} has more than the {limits.PARAMETERS:,} parameters that can be "
+                "learned; give tokens with fewer coordinates"
+            )
         raise InputError(
             f"a target with {counted(heads, 'head')} of width {dim} has more than the {limits.PARAMETERS:,} "
             f"parameters that can be learned (four times that with {keyword('low_rank')}); choose a smaller "
