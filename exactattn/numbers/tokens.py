@@ -83,6 +83,11 @@ def float_tokens(X: Floats) -> Query:
     return [{int(i): to_fmpq(x[i]) for i in np.flatnonzero(x)} for x in X]
 
 
+def row_token(row: int) -> Token:
+    """What an oracle over a vocabulary is sent in place of that row."""
+    return {0: fmpq(row)} if row else {}
+
+
 def token_floats(query: Query, dim: int) -> Floats:
     rows = np.zeros((len(query), dim))
     for row, x in zip(rows, query, strict=True):

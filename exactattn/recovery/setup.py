@@ -21,7 +21,7 @@ from exactattn.numbers.balls import ZERO
 from exactattn.numbers.floating import FORMATS, Format
 from exactattn.numbers.scalars import Scale
 from exactattn.oracle.asking import Oracle
-from exactattn.oracle.sources import Source
+from exactattn.oracle.sources import Source, answers_of
 from exactattn.recovery.options import Options
 from exactattn.targets.boxes import Box, names_box, open_box
 from exactattn.targets.functions import Outputs, exact_source, float_source
@@ -175,6 +175,23 @@ def target_over(target: Any, vocabulary: Vocabulary, options: Options) -> Target
     return replace(
         hidden, source=looking_up(hidden.source, vocabulary), dim=1, vocabulary=vocabulary.digest()
     )
+
+
+def unpromised() -> str:
+    """Why float answers alone give no certificate."""
+    return f"float answers promise no error without a positive {keyword('tolerance')}"
+
+
+def require_fit_answers(target: Target, options: Options, *, certifying: bool) -> None:
+    """Denominators need exact answers, and a certificate needs those or a tolerance."""
+    is_exact = answers_of(target.source) == "exact"
+    if not is_exact or target.tolerance:
+        options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
+    if certifying and not (is_exact or target.tolerance):
+        raise InputError(
+            f"there is no certificate here, since {unpromised()}; give one, or use `recover`, whose result "
+            "is validated on fresh queries"
+        )
 
 
 def oracle_for(target: Target, options: Options, *, record: bool = False, total: int | None = None) -> Oracle:

@@ -102,6 +102,14 @@ def _fault(function: Function, X: Any, problem: str, kind: type[InputError] = In
     return kind(f"{name} {problem}\nThe query was X = [{rows}]")
 
 
+def _described(function: Function, shape: tuple[int, ...], format: Format) -> str:
+    """What the function was called with."""
+    takes = getattr(function, "takes", f"NumPy array of {format.dtype}")
+    if takes == ROW_NUMBERS:
+        shape = shape[:-1]
+    return f"a {'×'.join(map(str, shape))}{'-entry' * (len(shape) == 1)} {takes}"
+
+
 def _kind_of(error: BaseException) -> type[InputError]:
     return Overflow if isinstance(error, ArithmeticError | RuntimeWarning) else TargetFailure
 
@@ -213,11 +221,7 @@ def float_source(
         try:
             value = function((X if batched else X[0]).astype(getattr(function, "dtype_taken", format.dtype)))
         except (Exception, SystemExit) as error:
-            has_rows = getattr(function, "takes", None) == ROW_NUMBERS
-            shape = "×".join(map(str, X.shape[not batched : 2 if has_rows else 3])) + "-entry" * (
-                has_rows and not batched
-            )
-            given = f"a {shape} {getattr(function, 'takes', f'NumPy array of {format.dtype}')}"
+            given = _described(function, X.shape if batched else X.shape[1:], format)
             problem = f"raised {quote(error, 200)}; it is called as f(X) with {given}"
             mend = f" (for f(X, bits) use {keyword('answers', 'exact')})" if _wants_more(function) else ""
             raise _fault(function, X[0].tolist(), problem + mend, _kind_of(error)) from error

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from flint import fmpq
-
 from exactattn.checker import Rejected, claims
 from exactattn.checker.certificates import Plane, Query
 from exactattn.errors import InputError, Undecided
@@ -28,7 +26,7 @@ def by_row_numbers(queries: Sequence[tokens.Query], vocabulary: Vocabulary) -> l
             f"transcript[{stranger - 1}]: has a token that is not exactly a row of the vocabulary (the "
             "decimal 0.1 and the float 0.1 differ)"
         )
-    return [[{0: fmpq(row)} if row else {} for row in each] for each in numbers]
+    return [[tokens.row_token(row or 0) for row in each] for each in numbers]
 
 
 def _parts(claim: claims.Claim | None) -> tuple[Sequence[Query], Plane | None]:

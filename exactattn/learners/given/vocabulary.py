@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from flint import fmpq
 
 from exactattn import limits
 from exactattn.errors import Undecided
@@ -18,7 +17,7 @@ from exactattn.learners.lengths import as_long_as_it_goes
 from exactattn.learners.problem import Problem
 from exactattn.numbers.balls import Ball
 from exactattn.numbers.scalars import power_of_two
-from exactattn.numbers.tokens import GivenToken, Record
+from exactattn.numbers.tokens import GivenToken, Record, row_token
 from exactattn.oracle.asking import Oracle
 
 # A logit t hides about 1.44·|t| bits. Its size is not known beforehand, and to ask again would cost a query.
@@ -42,9 +41,7 @@ class Asker:
 
     def ask(self, tokens: Sequence[GivenToken], bits: int) -> Record:
         rows = [x.row or 0 for x in tokens]
-        [answer] = self.oracle.ask_outputs(
-            [{0: fmpq(row)} if row else {} for row in rows], min(bits, limits.BITS)
-        )
+        [answer] = self.oracle.ask_outputs([*map(row_token, rows)], min(bits, limits.BITS))
         shown = ", ".join(map(str, rows[:9])) + ", …" * (len(rows) > 9)
         self.records.append(Record(tuple(tokens), answer, f"the answer on the rows [{shown}]"))
         return self.records[-1]

@@ -27,20 +27,26 @@ from exactattn.numbers.arguments import whole
 from exactattn.numbers.balls import ZERO
 from exactattn.numbers.scalars import to_fraction
 from exactattn.oracle.asking import Oracle
-from exactattn.oracle.sources import answers_of
 from exactattn.recovery.families import outcomes
 from exactattn.recovery.families.certifying import Proved, prove_globally, prove_locally
 from exactattn.recovery.options import LAYER_OPTIONS, Options
 from exactattn.recovery.outcome import Outcome
 from exactattn.recovery.pipeline import conduct
 from exactattn.recovery.result import Recovery
-from exactattn.recovery.setup import Target, format_of, open_target, oracle_for, with_promises
+from exactattn.recovery.setup import (
+    Target,
+    format_of,
+    open_target,
+    oracle_for,
+    require_fit_answers,
+    unpromised,
+    with_promises,
+)
 from exactattn.recovery.statements import lengths_tested, premise
 from exactattn.targets.members import member_source, random_member
 
 _EFFORT = 400_000_000  # some minutes
 _OF_HEADS = ("heads", "bias", "scale", "low_rank", "rank", "hidden", "method", "norm_bound", "margin")
-_UNPROMISED = "float answers promise no error without a positive"
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class _Run:
     def _short_of_global(self, estimate: Estimate, why: str, caveats: list[str]) -> Outcome:
         family, oracle = self.reading.family, self.oracle
         if oracle.format is not None and not oracle.tolerance:
-            reason = f"{_UNPROMISED} {keyword('tolerance')}"
+            reason = unpromised()
         else:
             self.options.report("checking")
             try:
@@ -140,14 +146,7 @@ def run_family(given: Any, options: Options, *, certifying: bool) -> Recovery:
     whole(dim, "the width of a family", 1, MAX_DIM)
     reading = read_family(function, dim, lengths_up_to(options.length), fixed_values(options.fix))
     target = target or _hidden_member(reading, bound, options)
-    is_exact = answers_of(target.source) == "exact"
-    if not is_exact or target.tolerance:
-        options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
-    if certifying and not (is_exact or target.tolerance):
-        raise InputError(
-            f"there is no certificate here, since {_UNPROMISED} {keyword('tolerance')}; give one, or use "
-            "`recover`, whose result is validated on fresh queries"
-        )
+    require_fit_answers(target, options, certifying=certifying)
     oracle = oracle_for(target, options)
     run = _Run(name, reading, target, oracle, options, bound, deadline, certifying)
     return conduct(oracle, target, options, "family", run.outcome)

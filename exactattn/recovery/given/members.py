@@ -35,6 +35,7 @@ from exactattn.recovery.families.certifying import accepted, prove_locally
 from exactattn.recovery.families.found import FoundMember
 from exactattn.recovery.outcome import Outcome
 from exactattn.recovery.result import Gaps
+from exactattn.recovery.setup import unpromised
 
 _LONG_TESTS, _NAMED, _LARGE = 4, 3, 16
 
@@ -137,7 +138,7 @@ class Fit:
         rows: Sequence[int],
         certifying: bool,
     ) -> Outcome:
-        reason = f"float answers promise no error without a positive {keyword('tolerance')}"
+        reason = unpromised()
         if not self.rounding:
             try:
                 proof = prove_locally(

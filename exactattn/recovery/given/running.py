@@ -13,7 +13,6 @@ from exactattn.learners.given.solving import Solver
 from exactattn.learners.given.spanning import Resolution
 from exactattn.learners.given.vocabulary import Asker, learn_over
 from exactattn.oracle.asking import Oracle
-from exactattn.oracle.sources import answers_of
 from exactattn.recovery.given import outcomes
 from exactattn.recovery.given.concluding import Conflict, require_in_range
 from exactattn.recovery.given.transcripts import run_transcript
@@ -21,7 +20,7 @@ from exactattn.recovery.options import LAYER_OPTIONS, Options
 from exactattn.recovery.outcome import Outcome
 from exactattn.recovery.pipeline import conduct
 from exactattn.recovery.result import Recovery
-from exactattn.recovery.setup import Target, oracle_for, refuse_if_huge, target_over
+from exactattn.recovery.setup import Target, oracle_for, refuse_if_huge, require_fit_answers, target_over
 from exactattn.recovery.statements import lengths_tested, premise, window_caveat
 
 _OF_OTHER_LEARNERS = (
@@ -88,14 +87,7 @@ def _run_vocabulary(given: Any, vocabulary: Vocabulary, options: Options, *, cer
         raise InputError(
             f"only one head is learned over a vocabulary; give {keyword('heads', 1)} to test whether one fits"
         )
-    is_exact = answers_of(target.source) == "exact"
-    if not is_exact or target.tolerance:
-        options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
-    if certifying and not (is_exact or target.tolerance):
-        raise InputError(
-            f"there is no certificate here, since float answers promise no error without a positive "
-            f"{keyword('tolerance')}; give one, or use `recover`"
-        )
+    require_fit_answers(target, options, certifying=certifying)
     oracle = oracle_for(target, options)
     return conduct(
         oracle, target, options, "vocabulary", lambda: _outcome(oracle, target, vocabulary, options)

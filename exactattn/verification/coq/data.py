@@ -41,6 +41,10 @@ def listed(items: Iterable[str], separator: str = " ") -> str:
     return "[" + f";{separator}".join(items) + "]"
 
 
+def indices(numbers: Iterable[int]) -> str:
+    return listed(map(str, numbers)) + "%nat"
+
+
 def vector(entries: Iterable[Fraction]) -> str:
     return listed(map(fraction, entries))
 

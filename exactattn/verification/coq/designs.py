@@ -1,6 +1,6 @@
 """A design, and the multiples that move one head to another along a normal, as hints for a Coq proof."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from exactattn.checker.certificates import Design, Evidence, Plane, Query, System
@@ -15,10 +15,6 @@ from exactattn.verification.coq.families import precision
 
 MOST_PRODUCTS = 1_200_000  # to check the inverses, which is about d = 32
 _SPARE_BITS = 96
-
-
-def indices(numbers: Iterable[int]) -> str:
-    return data.listed(map(str, numbers)) + "%nat"
 
 
 def _inverse(rows: Sequence[Token]) -> str:
@@ -64,8 +60,8 @@ def design_term(design: Design, evidence: Evidence, radius: Fraction) -> str:
     coarse = log2_above(growth / radius) if radius else fine
     bits = (precision(max(0, count) + _SPARE_BITS) for count in (max(fine, coarse), coarse))
     parts = [
-        f"Designs.Build_Design {indices(assumed.zero_rows)} {indices(assumed.zero_columns)}",
-        f"{indices(design.values.answers)}\n    {_inverse(design.values.inverse)}",
+        f"Designs.Build_Design {data.indices(assumed.zero_rows)} {data.indices(assumed.zero_columns)}",
+        f"{data.indices(design.values.answers)}\n    {_inverse(design.values.inverse)}",
         f"({scores})",
         " ".join(bits),
     ]

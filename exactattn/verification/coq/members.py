@@ -20,13 +20,9 @@ _HINTS = "(** Hints for the proof.  The theorem does not mention them. *)"
 _COMPUTE = "vm_cast_no_check (eq_refl true)."
 
 
-def _numbers(indices: Iterable[int]) -> str:
-    return data.listed(map(str, indices), "") + "%nat"
-
-
 def _terms(p: Polynomial) -> str:
     terms = (
-        f"({data.fraction(Fraction(x, p.bottom))}%Q, {_numbers(map(ord, m))})" for m, x in p.terms.items()
+        f"({data.fraction(Fraction(x, p.bottom))}%Q, {data.indices(map(ord, m))})" for m, x in p.terms.items()
     )
     return data.listed(terms)
 
@@ -49,7 +45,7 @@ def _rule(line: lines.Line) -> str:
 def _trace(trace: Trace) -> str:
     match trace.end:
         case lines.Arrival(member, used):
-            end = f"Arrival {member} {_numbers(used)}"
+            end = f"Arrival {member} {data.indices(used)}"
         case lines.Absurdity(line, root):
             end = f"Absurdity {line} {_terms(root)}"
         case lines.Either(line, (p, q), (first, second)):

@@ -29,7 +29,7 @@ from exactattn.checker.work import Work
 from exactattn.errors import InputError, counted
 from exactattn.keywords import keyword
 from exactattn.verification.coq import data
-from exactattn.verification.coq.designs import design_term, indices, multiples
+from exactattn.verification.coq.designs import design_term, multiples
 from exactattn.verification.coq.families import family_source
 from exactattn.verification.coq.members import member_source
 
@@ -102,7 +102,9 @@ def _admissible(evidence: Evidence) -> str:
     conditions = [f"(length (heads m) {count})%nat"]
     conditions += [] if assumed.max_rank is None else [f"rank_at_most {assumed.max_rank} d m"]
     if assumed.zero_rows or assumed.zero_columns:
-        conditions.append(f"zero_in d {indices(assumed.zero_rows)} {indices(assumed.zero_columns)} m")
+        conditions.append(
+            f"zero_in d {data.indices(assumed.zero_rows)} {data.indices(assumed.zero_columns)} m"
+        )
     conditions += [] if assumed.bias else ["unbiased d m"]
     conditions += ["gives d (with_scale (scale_of scale_square) m) answers"]
     joined = " /\\\n  ".join(conditions)

@@ -7,18 +7,16 @@
 From Coq Require Import Bool Lia.
 From Interval Require Import Xreal Interval.
 From ExactAttn Require Import Certified.Evaluation.
+From ExactAttn Require Certified.Enclosure.
 From ExactAttn Require Export Certified.Intervals Certified.Claims Model.
 Open Scope R_scope.
 
 Definition token := list Q.
 
-Definition token_dec : forall x y : token, {x = y} + {x <> y}.
-Proof. repeat decide equality. Defined.
-
-Definition is_token (x y : token) : bool := if token_dec x y then true else false.
+Definition is_token (x y : token) : bool := if Enclosure.token_eq_dec x y then true else false.
 
 Lemma is_token_true x y : is_token x y = true -> x = y.
-Proof. unfold is_token. now destruct token_dec. Qed.
+Proof. unfold is_token. now destruct Enclosure.token_eq_dec. Qed.
 
 Lemma Sum_copies (f : token -> R) x X : forallb (is_token x) X = true -> Sum X f = INR (length X) * f x.
 Proof.
@@ -109,7 +107,7 @@ Fixpoint weigh p (value : token -> I.type) (answers : list Answer) (b : token) (
       let x := nth place X [] in
       match nth_error answers k, weigh p value answers b later (without x X) with
       | Some a, Some rest =>
-          if list_eq_dec token_dec (tokens a) X then
+          if list_eq_dec Enclosure.token_eq_dec (tokens a) X then
             if is_token b (last X []) && negb (length X =? 0)%nat then
               let y := Evaluation.between p (low a) (high a) in
               let n := counted p (count x X) in
