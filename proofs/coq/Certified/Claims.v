@@ -48,6 +48,36 @@ Definition denominators_at_most (most : Z) (d : nat) (m : Model) : Prop :=
             fraction most (v h i) /\ fraction most (u h i) /\
             forall j, (j < d)%nat -> fraction most (W h i j)) (heads m).
 
+(** * Labels *)
+
+Definition gives_labels (d : nat) (m : Model) (labels : list Label) : Prop :=
+  Forall (fun l => let y := run d m (input_of (labelled l)) in if above_zero l then 0 < y else y <= 0) labels.
+
+(** The model with v and c multiplied by [gain]. *)
+Definition with_gain (gain : R) (m : Model) : Model :=
+  {| heads := map (fun h => {| W := W h; u := u h; v := scale gain (v h) |}) (heads m); c := gain * c m |}.
+
+Definition unit_at (pivot : nat) (m : Model) : Prop := Forall (fun h => Rabs (v h pivot) = 1) (heads m).
+
+(** * One-layer Transformers *)
+
+Definition transformer_gives (d : nat) (s : R) (t : Transformer) (answers : list Answer) : Prop :=
+  Forall (fun a => Q2R (low a) <= run_transformer d s t (input_of (tokens a)) <= Q2R (high a)) answers.
+
+(** B and -B are one kink. *)
+Definition kink_within (d : nat) (radius : R) (k k' : Kink) : Prop :=
+  upward k = upward k' /\
+  exists same, forall i, (i < d)%nat -> Rabs (signed same (across k i) - across k' i) <= radius.
+
+Definition transformer_within (d : nat) (radius : R) (t t' : Transformer) : Prop :=
+  (forall i, (i < d)%nat -> Rabs (linear t i - linear t' i) <= radius /\
+     forall j, (j < d)%nat -> Rabs (attention t i j - attention t' i j) <= radius) /\
+  exists sorted, Permutation (kinks t) sorted /\ Forall2 (kink_within d radius) sorted (kinks t').
+
+Definition transformer_fractions (most : Z) (d : nat) (t : Transformer) : Prop :=
+  (forall i, (i < d)%nat -> fraction most (linear t i) /\ forall j, (j < d)%nat -> fraction most (attention t i j)) /\
+  Forall (fun k => forall i, (i < d)%nat -> fraction most (across k i)) (kinks t).
+
 (** * Pairs *)
 
 (** On every input whose tokens x all have x . normal = level. *)

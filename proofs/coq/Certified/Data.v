@@ -66,3 +66,33 @@ Definition input_of (X : list (list Q)) : list vec := map vec_of X.
 
 (** An input, and a closed interval around the output on it. *)
 Record Answer := answer { tokens : list (list Q); low : Q; high : Q }.
+
+(** An input, and whether the output on it is above 0. *)
+Record Label := label { labelled : list (list Q); above_zero : bool }.
+
+(** * A one-layer Transformer, in reduced form
+
+    It outputs (v . z + sum of +-|B . z|) / 2, for the attention-weighted mean z of the tokens.
+    [reduced_form] in Networks.v shows that a network of n ReLU units is one of these, with n kinks. *)
+
+Definition signed (plus : bool) (t : R) : R := if plus then t else - t.
+
+Record Kink := { upward : bool; across : vec }.  (* the sign, and B *)
+
+Record Transformer := { attention : mat; linear : vec; kinks : list Kink }.  (* W, v, and the kinks *)
+
+Definition network (d : nat) (t : Transformer) (z : vec) : R :=
+  (dot d z (linear t) + Sum (kinks t) (fun k => signed (upward k) (Rabs (dot d z (across k))))) / 2.
+
+Definition mean_token (d : nat) (h : Head) (X : list vec) : vec :=
+  fun i => Sum X (fun x => softmax (fun y => score d h y (last X zero)) X x * x i).
+
+Definition run_transformer (d : nat) (s : R) (t : Transformer) (X : list vec) : R :=
+  network d t (mean_token d (scale_head s {| W := attention t; u := zero; v := zero |}) X).
+
+Record TransformerData := { data_attention : MatrixData; data_linear : list Q; data_kinks : list (bool * list Q) }.
+
+Definition kink_of (k : bool * list Q) : Kink := {| upward := fst k; across := vec_of (snd k) |}.
+
+Definition transformer_of (t : TransformerData) : Transformer :=
+  {| attention := mat_of (data_attention t); linear := vec_of (data_linear t); kinks := map kink_of (data_kinks t) |}.

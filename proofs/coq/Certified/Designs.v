@@ -380,3 +380,21 @@ Proof.
   split; [exact Hc|]. exists [g]. split; [reflexivity|]. constructor; [|constructor]. intros i Hi.
   destruct (followed_bounded _ _ _ _ _ Hr (fun no => proj2 (none no) i Hi) (gaps i Hi)) as [HW Hu]. auto.
 Qed.
+
+(** * A design that assumes no zeros, as those for Transformers and labels do *)
+
+Definition check_plain d s bias model answers radius (plan : Design) : bool :=
+  match zero_rows plan, zero_columns plan with
+  | [], [] => check_design d s bias model answers radius plan
+  | _, _ => false
+  end.
+
+Theorem plain_sound d s bias model answers radius plan :
+  check_plain d s bias model answers radius plan = true ->
+  forall rival, length (heads rival) = 1%nat -> (bias = false -> unbiased d rival) ->
+  gives d (with_scale (scale_of s) rival) answers -> within d (Q2R radius) rival (entries model).
+Proof.
+  unfold check_plain. destruct (zero_rows plan) eqn:rows, (zero_columns plan) eqn:columns; try easy.
+  intros checked rival one plain. apply (design_sound _ _ _ _ _ _ _ checked _ one plain).
+  rewrite rows, columns. now apply Forall_forall.
+Qed.

@@ -160,18 +160,34 @@ Qed.
 
 (** * The mean, in intervals *)
 
+Definition interval_weight p (s : I.type) (shift : bigQ) (t : Seen) : I.type :=
+  I.mul p (around p (big_nat (copies t))) (floored_exp p (I.mul p s (around p (reading t - shift)))).
+
+Lemma holds_weight p square shift t :
+  holds (interval_weight p (around_scale p square) shift t) (weight (scale_of square) (real shift) t).
+Proof.
+  unfold interval_weight, weight. rewrite <- real_nat, <- real_sub.
+  auto using holds_mul, holds_around, holds_floored_exp, holds_scale.
+Qed.
+
+(** The reading with the largest score.  Shifted by it, no exponential is above 1. *)
+Definition highest (square : Q) (seen : list Seen) : bigQ :=
+  match seen with
+  | [] => 0%bigQ
+  | first :: rest =>
+      fold_right (fun t => (if Qle_bool 0 square then big_max else big_min) (reading t)) (reading first) rest
+  end.
+
 Definition interval_mean p (square : Q) (shift : bigQ) (seen : list Seen) : I.type :=
   let s := around_scale p square in
-  let power t := floored_exp p (I.mul p s (around p (reading t - shift))) in
-  let terms := map (fun t => (I.mul p (around p (big_nat (copies t))) (power t), value t)) seen in
+  let terms := map (fun t => (interval_weight p s shift t, value t)) seen in
   I.div p (interval_sum p terms (fun term => I.mul p (fst term) (around p (snd term))))
           (interval_sum p terms fst).
 
 Lemma holds_mean p square shift seen :
   holds (interval_mean p square shift seen) (mean (scale_of square) (real shift) seen).
 Proof.
-  apply holds_div; apply holds_sum; intros t; cbn [fst snd]; unfold weight;
-    rewrite <- real_nat, <- real_sub; auto using holds_mul, holds_around, holds_floored_exp, holds_scale.
+  apply holds_div; apply holds_sum; intros t; cbn [fst snd]; auto using holds_mul, holds_around, holds_weight.
 Qed.
 
 (** About log2 |x|. *)
@@ -192,11 +208,7 @@ Definition enclose_mean (bits : bigZ) (square : Q) (seen : list Seen) : option (
   | first :: rest =>
       if (negb (copies first =? 0)%nat && forallb (fun t => big_eqb (value t) (value first)) rest)%bool
       then Some (value first, value first)
-      else
-        (* The largest score is shifted to 0, so that no exponential is above 1. *)
-        let higher := if Qle_bool 0 square then big_max else big_min in
-        let shift := fold_right (fun t => higher (reading t)) (reading first) rest in
-        ends_of (interval_mean (precision_for bits seen) square shift seen)
+      else ends_of (interval_mean (precision_for bits seen) square (highest square seen) seen)
   end.
 
 Lemma enclose_mean_sound bits square seen ends y :
