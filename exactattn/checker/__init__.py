@@ -54,6 +54,6 @@ def report(data: bytes) -> list[str]:
 
 
 def derive_radius(data: bytes) -> Fraction:
-    """The smallest radius that a recovery certificate could claim; its own claim is ignored."""
+    """The smallest radius that a certificate which recovers a model could claim; its own claim is ignored."""
     work = Work(len(data))
-    return kernel.smallest_radius(parsing.parse_evidence(data, work), work)
+    return kernel.smallest_radius(parsing.parse_without_claim(data, work), work)

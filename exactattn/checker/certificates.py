@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
 from .eliminations import Elimination
 from .formulas import Family, Formula
@@ -100,6 +101,49 @@ class RecoveryCertificate:
     radius: Fraction
     max_denominator: Fraction | None  # given for the status "exact"
     spelling: Spelling
+
+
+class Bounds(NamedTuple):
+    """The `claim` of a certificate that recovers a model."""
+
+    radius: Fraction
+    max_denominator: Fraction | None  # given for the status "exact"
+    spelling: Spelling
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The lines start + t·step, and start + e_j + t·step for each j."""
+
+    start: Vector
+    step: Vector
+
+
+@dataclass(frozen=True)
+class TransformerCertificate:
+    model: Model
+    transcript: tuple[Query, ...]
+    lines: Lines
+    piece: Vector  # a point on the same side of each kink as the tokens of every two-token input
+    design: Design  # over the answers that follow for one head
+    bounds: Bounds
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    input: Input
+    is_positive: bool  # whether the output is above 0
+
+
+@dataclass(frozen=True)
+class LabelCertificate:
+    model: Model
+    bias: bool
+    transcript: tuple[Label, ...]
+    pivot: int
+    brackets: tuple[tuple[int, int], ...]  # the places of a negative label and a positive one
+    design: Design  # over one answer for each bracket
+    bounds: Bounds
 
 
 @dataclass(frozen=True)
@@ -253,6 +297,8 @@ class FamilyCertificate:
 
 Certificate = (
     RecoveryCertificate
+    | TransformerCertificate
+    | LabelCertificate
     | EquivalenceCertificate
     | WitnessCertificate
     | AmbiguityCertificate

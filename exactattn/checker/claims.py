@@ -3,7 +3,16 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from .certificates import Assumptions, FamilyCertificate, MemberCertificate, Plane, Query, Spelling
+from .certificates import (
+    Assumptions,
+    FamilyCertificate,
+    LabelCertificate,
+    MemberCertificate,
+    Plane,
+    Query,
+    Spelling,
+    TransformerCertificate,
+)
 from .layers import Layer, Prompt
 from .models import Input, Model
 
@@ -33,6 +42,34 @@ class Exact:
 
     enclosure: Enclosed
     max_denominator: int
+
+
+@dataclass(frozen=True)
+class TransformerRecovery:
+    """Every admissible Transformer is within the certificate's radius of its model, in reduced form.
+
+    That form is (v·z + Σ ±|B·z|)/2, up to the order of the terms and the sign of each B. A Transformer is
+    admissible if it has the model's scale, has at most `kinks` such terms, and gives the answers. With a
+    `max_denominator`, the model is the only admissible one whose W, v and B have no larger denominators.
+    """
+
+    evidence: TransformerCertificate = field(repr=False)
+    kinks: int
+    is_admissible: bool
+    max_denominator: int | None
+
+
+@dataclass(frozen=True)
+class LabelRecovery:
+    """Every head that gives the labels is within the certificate's radius of its model, once it is scaled.
+
+    It is scaled by the positive factor on v and c that makes v ±1 at the pivot. With a `max_denominator`,
+    the model is the only such head whose entries have no larger denominators.
+    """
+
+    evidence: LabelCertificate = field(repr=False)
+    is_admissible: bool
+    max_denominator: int | None
 
 
 @dataclass(frozen=True)
@@ -142,6 +179,8 @@ Claim = (
     | Membership
     | Enclosed
     | Exact
+    | TransformerRecovery
+    | LabelRecovery
     | Agreement
     | Difference
     | Witness
@@ -158,6 +197,8 @@ def models_of(claim: Claim) -> dict[str, Model | Layer]:
             return {"model": claim.enclosure.model}
         case Enclosed():
             return {"model": claim.model}
+        case TransformerRecovery() | LabelRecovery():
+            return {"model": claim.evidence.model}
         case Agreement() | Ambiguity() | LayerAgreement() | LayerDifference():
             return {"left": claim.left, "right": claim.right}
         case Difference():

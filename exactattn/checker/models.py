@@ -51,7 +51,7 @@ class Model:
 class Entry(NamedTuple):
     """A place among a head's parameters, such as W[2][3]."""
 
-    parameter: Literal["W", "u", "v", "c"]
+    parameter: Literal["W", "u", "v", "c", "B"]
     indices: tuple[int, ...] = ()
     head: int | Literal["every"] | None = None  # in a sum of heads
 

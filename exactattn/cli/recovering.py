@@ -65,9 +65,7 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
             int | None,
             option("H", "At most H heads." + " With vector answers: the whole layer." * (not certifies)),
         ] = None,
-        hidden: Annotated[
-            int | None, option("M", "A one-layer Transformer with at most M units.", certifies)
-        ] = None,
+        hidden: Annotated[int | None, option("M", "A one-layer Transformer with at most M units.")] = None,
         vocabulary: VocabularyFile = None,
         transcript: Annotated[
             str | None,

@@ -1,5 +1,6 @@
 """A pair of models as LaTeX, ready to paste; it needs amsmath."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ from exactattn.numbers.matrices import Array
 from exactattn.numbers.scalars import Scale, to_fmpq
 
 _MOST = 64  # columns
+_DIGEST = 12  # hexadecimal digits, to tell one certificate from another
 # It shares the counter of the paper's own propositions, if there is one.
 _NUMBERED = (
     "\\ifcsname theproposition\\endcsname\\else\\newcounter{proposition}\\fi\n"
@@ -80,6 +82,11 @@ def pair_latex(left: AnyModel, right: AnyModel, X: Sequence[Sequence[Fraction]] 
     if X is not None:
         lines.append(f"X &= {matrix(np.array(X, dtype=object))}")
     return "\\begin{align*}\n" + " \\\\\n".join(f"  {line}" for line in lines) + "\n\\end{align*}"
+
+
+def proved_by(certificate: bytes) -> str:
+    digest = hashlib.sha256(certificate).hexdigest()[:_DIGEST]
+    return rf"Proved by the certificate whose SHA-256 begins \texttt{{{digest}}}."
 
 
 def proposition(

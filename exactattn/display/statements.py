@@ -48,7 +48,7 @@ def conventions(models: Sequence[Model], biased: bool) -> list[str]:
 
 
 def upper_bound(x: Fraction) -> str:
-    """A positive number, rounded up to two digits."""
+    """A number that is not negative, rounded up to two digits."""
     rounded = Context(prec=2, rounding=ROUND_CEILING).divide(x.numerator, x.denominator)
     digits, _, power = f"{rounded:e}".partition("e")
     return f"{rounded:f}" if abs(int(power)) < 3 else rf"{digits} \cdot 10^{{{int(power)}}}"

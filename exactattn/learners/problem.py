@@ -40,6 +40,7 @@ class Learned:
     model: AnyModel
     exact: bool = False  # every entry was recognised as a fraction
     evidence: dict[str, Any] | None = None  # what a certificate needs beside the transcript
+    skipped: int = 0  # the certificate leaves out this many answers, from the start of the transcript
     score_error: float = 0.0  # of an estimate: the likely error in one entry of scale·W
     notes: tuple[str, ...] = ()  # sentences for the user
 

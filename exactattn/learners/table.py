@@ -1,4 +1,4 @@
-"""The learners: what each is for, which answers and options it takes, and whether it has a certificate."""
+"""The learners: what each is for, and which answers and options it takes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Recipe:
     takes: tuple[Feature, ...] = ()  # what else the request may have
     needs: tuple[str, ...] = ()  # and must have
     arguments: tuple[str, ...] = ()  # options, or `certifying`, that are handed to the function
-    uncertified: str | None = None  # why it has no certificate even where its class and answers allow one
+    proves_for_free: bool = True  # if not, a certificate takes more queries, which only `certify` asks
 
     def learner(self, options: Mapping[str, Any]) -> Learner:
         module, _, function = self.home.partition(":")
@@ -34,7 +34,7 @@ class Recipe:
         return partial(learn, **{name: options[name] for name in self.arguments})
 
 
-_CROSS = ("low_rank", ("method", "cross"), "max_token_norm", "bias")
+_CROSS = ("low_rank", ("method", "cross"), "tolerance", "max_token_norm", "bias")
 
 # The first that serves a request is chosen.
 RECIPES = (
@@ -45,6 +45,7 @@ RECIPES = (
         (*_NUMBERS, "labels"),
         takes=("hidden", "heads", "tolerance", "max_token_norm", "bias"),
         arguments=("learner",),
+        proves_for_free=False,
     ),
     Recipe(
         "antisymmetric reduction",
@@ -52,6 +53,7 @@ RECIPES = (
         "hidden",
         ("exact", "float64"),
         arguments=("relu_learner",),
+        proves_for_free=False,
     ),
     Recipe(
         "continuation",
@@ -60,6 +62,7 @@ RECIPES = (
         ("exact",),
         takes=("bias",),
         arguments=("certifying",),
+        proves_for_free=False,
     ),
     Recipe(
         "isolation",
@@ -82,10 +85,10 @@ RECIPES = (
         ("method", "nuclear"),
         _NUMBERS,
         takes=_CROSS,
-        uncertified="the nuclear norm rests on a numerical solver",
+        arguments=("certifying",),
+        proves_for_free=False,
     ),
-    Recipe("cross", ".one_head.cross:learn_cross", "low_rank", ("exact",), takes=_CROSS),
-    Recipe("cross", ".one_head.float_cross:learn_float_cross", "low_rank", tuple(FORMATS), takes=_CROSS),
+    Recipe("cross", ".one_head.cross:learn_low_rank", "low_rank", _NUMBERS, takes=_CROSS),
     Recipe("dense", ".one_head.dense:learn_dense", None, _NUMBERS, ("tolerance", "max_token_norm", "bias")),
     Recipe(
         "bisection on labels",
@@ -93,6 +96,8 @@ RECIPES = (
         None,
         ("labels",),
         takes=("bias",),
+        arguments=("certifying",),
+        proves_for_free=False,
     ),
 )
 

@@ -69,3 +69,10 @@ def canonical(model: Model) -> Model:
         for head in merged_heads(model).values()
     ]
     return with_heads(model, heads or [silent])
+
+
+def with_unit_v(model: Model, pivot: int | None = None) -> Model:
+    """The same labels, from v and c divided by the size of v at the pivot, or else by its largest entry."""
+    v = abs(np.sum([head.v for head in model.heads], axis=0))
+    size = (v.max() if pivot is None else v[pivot]) or 1
+    return Model([Head.of(head.score, head.v / size) for head in model.heads], model.c / size)

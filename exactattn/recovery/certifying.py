@@ -1,6 +1,6 @@
-"""Turning a learned head and its transcript into the strongest claim that the checker accepts."""
+"""Turning a learned model and its transcript into the strongest claim that the checker accepts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
@@ -42,18 +42,30 @@ def radius_text(radius: Fraction) -> str:
     return text
 
 
+def _label_entry(exchange: Exchange) -> dict[str, Any]:
+    return {"input": input_data(exchange.query), "label": 1 if exchange.answer[0].mid > 0 else -1}
+
+
+def _kind(evidence: Mapping[str, Any]) -> tuple[str, int]:
+    """With the first version of the format that holds it."""
+    if "lines" in evidence or "brackets" in evidence:
+        return "transformer" if "lines" in evidence else "labels", 3
+    return "recovery", 2 if "a" in evidence["plan"] else 3 if "values" in evidence["plan"] else 1
+
+
 def recovery_body(
-    transcript: Iterable[Exchange], problem: Problem, learned: Learned, zeros: Mapping[str, Any] | None = None
+    transcript: Sequence[Exchange], problem: Problem, learned: Learned, zeros: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """All of a certificate but its claim. `zeros` are further assumptions."""
-    evidence, entries = learned.evidence or {}, [*map(transcript_entry, transcript)]
+    evidence = learned.evidence or {}
+    kind, _ = _kind(evidence)
+    entries = [*map(_label_entry if kind == "labels" else transcript_entry, transcript[learned.skipped :])]
+    assumptions: dict[str, Any] = {"bias": problem.bias}
+    if kind == "recovery":
+        assumptions["max_rank"] = len(evidence["cross"]["rows"]) if "cross" in evidence else None
+        assumptions |= {"max_heads": len(learned.model.heads)} if "a" in evidence["plan"] else {}
     return {
-        "assumptions": {
-            "bias": problem.bias,
-            "max_rank": len(evidence["cross"]["rows"]) if "cross" in evidence else None,
-            **({"max_heads": len(learned.model.heads)} if "a" in evidence["plan"] else {}),
-            **(zeros or {}),
-        },
+        **({} if kind == "transformer" else {"assumptions": assumptions | dict(zeros or {})}),
         "model": model_to_data(learned.model),
         **evidence,
         "queries": len(entries),
@@ -62,9 +74,7 @@ def recovery_body(
 
 
 def _written(body: Mapping[str, Any], claim: Mapping[str, str]) -> bytes:
-    """Version 1 holds the probes of one head, 2 the grid of several, and 3 a plan of systems."""
-    version = 2 if "a" in body["plan"] else 3 if "values" in body["plan"] else 1
-    return certificate_bytes("recovery", version, claim=claim, **body)
+    return certificate_bytes(*_kind(body), claim=claim, **body)
 
 
 def smallest_radius(body: Mapping[str, Any]) -> Fraction:
@@ -87,8 +97,10 @@ def prove_recovery(
 
     try:
         if max_denominator is not None:
-            radius = max(Fraction(1, 4 * max(max_denominator, 2**64) ** 2), known or Fraction(0))
             try:
+                if known is None and _kind(body)[0] == "labels":  # their radius is far from the usual one
+                    known = smallest_radius(body)
+                radius = max(Fraction(1, 4 * max(max_denominator, 2**64) ** 2), known or Fraction(0))
                 return checked("exact", radius, max_denominator=str(fmpz(max_denominator)))
             except (checker.Contradiction, checker.Unreadable):
                 raise

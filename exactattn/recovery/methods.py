@@ -14,7 +14,7 @@ from exactattn.models.parameters import require_plain
 from exactattn.oracle.public import Ask
 from exactattn.oracle.sources import answers_of
 from exactattn.recovery.options import Options
-from exactattn.recovery.setup import Target
+from exactattn.recovery.setup import Target, unpromised
 
 
 def features_of(target: Target, options: Options) -> list[Feature]:
@@ -31,11 +31,11 @@ def features_of(target: Target, options: Options) -> list[Feature]:
     return [*features, *options.given("learner", "relu_learner", "max_token_norm", "norm_bound", "margin")]
 
 
-def recipe_for(target: Target, options: Options) -> Recipe:
+def recipe_for(target: Target, options: Options, certifying: bool = False) -> Recipe:
     answers = answers_of(target.source)
     implied = f" (a model implies {keyword('heads')}, {keyword('hidden')} and {keyword('bias')})"
     recipe = choose(features_of(target, options), answers, implied if target.model else "")
-    if answers != "exact" or target.tolerance:
+    if (answers != "exact" or target.tolerance) and not (certifying and answers == "labels"):
         options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
     return recipe
 
@@ -43,17 +43,14 @@ def recipe_for(target: Target, options: Options) -> Recipe:
 def why_uncertified(recipe: Recipe, target: Target, certifying: bool) -> str | None:
     """None if the result is to have a certificate. `recover` gives one where it costs no more queries."""
     answers, problem = answers_of(target.source), target.problem
-    if recipe.uncertified is not None:
-        return recipe.uncertified
-    if problem.hidden is not None:
-        return "a Transformer can hide a ReLU unit"
-    if problem.heads > 1 and (answers != "exact" or target.tolerance):
-        return f"one for several heads needs exact answers: f(X, bits), with {keyword('answers', 'exact')}"
-    if answers == "labels":
-        return "labels come with no promised error"
-    if answers != "exact" and not target.tolerance:
-        return f"float answers promise no error without a positive {keyword('tolerance')}"
-    if not certifying and (problem.heads > 1 or recipe.purpose == "learner"):
+    if (problem.heads > 1 or problem.hidden is not None) and (answers != "exact" or target.tolerance):
+        subject = "several heads" if problem.hidden is None else "a Transformer"
+        return f"one for {subject} needs exact answers: f(X, bits), with {keyword('answers', 'exact')}"
+    if answers == "labels" and recipe.purpose == "learner":
+        return "one from labels needs the flips that the built-in learner finds"
+    if answers not in ("exact", "labels") and not target.tolerance:
+        return unpromised()
+    if not (certifying or recipe.proves_for_free):
         return "that takes more queries: `certify` would ask them, and prove the result"
     return None
 

@@ -14,7 +14,7 @@ from exactattn.learners.validation import (
     confirm_labels,
     validation_bits,
 )
-from exactattn.models import AnyModel, Head, Model
+from exactattn.models import AnyModel, Head, Model, Transformer
 from exactattn.models.canonical import canonical, merged_heads
 from exactattn.numbers.scalars import float_above
 from exactattn.oracle.asking import Oracle
@@ -22,7 +22,7 @@ from exactattn.recovery.certifying import prove_recovery, recovery_body
 from exactattn.recovery.options import Options
 from exactattn.recovery.result import NO_GAPS, Gaps, Member, RecoveryStatus
 from exactattn.recovery.setup import Target
-from exactattn.recovery.statements import advice, fewer_heads, lengths_tested, premise, window_caveat
+from exactattn.recovery.statements import advice, fewer_parts, lengths_tested, premise, window_caveat
 
 
 class WrongModel(Mismatch):
@@ -67,8 +67,28 @@ def validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> O
 
 def certified(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
     problem = target.problem
-    ask_fresh(oracle, problem, learned.model.heads, validation_bits(problem))
+    if isinstance(learned.model, Transformer):
+        skipped = len(oracle.transcript)
+        validated(oracle, problem, learned, "")
+        return _transformer_proved(oracle, target, replace(learned, skipped=skipped), options)
+    if oracle.labels:
+        confirm_labels(oracle, problem, learned)
+    else:
+        ask_fresh(oracle, problem, learned.model.heads, validation_bits(problem))
     return _proved(oracle, target, learned, options)
+
+
+def _transformer_proved(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
+    """The model has been validated: the checker looks for no contradiction in longer answers."""
+    from exactattn.learners.transformer.evidence import denominator_bound, gather_evidence
+
+    model = learned.model
+    assert isinstance(model, Transformer)
+    bound = denominator_bound(model, target.problem) if learned.exact else 1
+    learned = replace(learned, evidence=gather_evidence(oracle, target.problem, model, bound))
+    return _proved(
+        oracle, replace(target, problem=replace(target.problem, max_denominator=bound)), learned, options
+    )
 
 
 def _proved(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
@@ -77,7 +97,7 @@ def _proved(oracle: Oracle, target: Target, learned: Learned, options: Options) 
     proof = prove_recovery(body, target.problem.max_denominator if learned.exact else None)
     statements = (
         "Proved: " + " ".join(proof.statements),
-        *fewer_heads(target.problem, learned.model),
+        *fewer_parts(target.problem, learned.model),
         *premise(target, oracle),
         f"The target's class is assumed, and was tested on {lengths_tested(oracle)}.",
         *window_caveat(oracle),
@@ -125,6 +145,10 @@ def certified_own(oracle: Oracle, target: Target, learned: Learned, options: Opt
     from exactattn.learners.one_head import evidence as one_head
 
     model, problem = learned.model, target.problem
+    if isinstance(model, Transformer) and oracle.sharp:
+        skipped = len(oracle.transcript)
+        is_exact = validated_own(oracle, problem, learned, "").status == "exact"
+        return _transformer_proved(oracle, target, replace(learned, exact=is_exact, skipped=skipped), options)
     if not isinstance(model, Model) or (oracle.tolerance and len(merged_heads(model)) > 1):
         raise InputError(
             f"there is no certificate for the {model!r} from {keyword('learner')}; use `recover`"

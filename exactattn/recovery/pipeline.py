@@ -12,6 +12,7 @@ from exactattn.learners.positions import position_notes
 from exactattn.learners.table import Recipe
 from exactattn.oracle.asking import Oracle
 from exactattn.oracle.public import Ask
+from exactattn.oracle.sources import answers_of
 from exactattn.recovery.methods import learner_for, recipe_for, why_uncertified
 from exactattn.recovery.options import Options
 from exactattn.recovery.outcome import (
@@ -24,7 +25,7 @@ from exactattn.recovery.outcome import (
 )
 from exactattn.recovery.result import Recovery
 from exactattn.recovery.resuming import confirm_replayed, resume
-from exactattn.recovery.setup import Target, oracle_for
+from exactattn.recovery.setup import Target, for_certified_labels, oracle_for
 from exactattn.recovery.statements import journal_premise, mismatch, spending
 
 Learning = Callable[[Oracle, Target, Recipe, Options, str | None], Outcome]
@@ -112,13 +113,15 @@ def conduct(
 
 def run(target: Target, options: Options, *, certifying: bool, learn: Learning = learn) -> Recovery:
     """Learn a target with one output."""
-    recipe = recipe_for(target, options)
+    recipe = recipe_for(target, options, certifying)
     why = why_uncertified(recipe, target, certifying)
     if certifying and why is not None:
         raise InputError(
             f"there is no uniqueness certificate here, since {why}; "
             "use `recover`, whose result is validated on fresh queries"
         )
+    if certifying and answers_of(target.source) == "labels":
+        target = for_certified_labels(target, options)
     problem, dim = target.problem, target.dim
     if certifying and problem.heads > limits.CERTIFIED_HEADS:
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from exactattn.display.blocks import Block
 from exactattn.display.parameters import kind_of, model_blocks
+from exactattn.display.propositions import recovery_latex
 from exactattn.display.report import Report, Shown
 from exactattn.errors import InputError
 from exactattn.files import PathLike, write_file
@@ -18,7 +19,6 @@ from exactattn.models import AnyModel, Head, Transformer
 from exactattn.models.sizes import real_parameters
 from exactattn.numbers.matrices import Array
 from exactattn.numbers.scalars import number_text
-from exactattn.recovery.proposition import recovery_latex
 
 RecoveryStatus = Literal[
     "exact", "enclosed", "local", "estimated", "not-identifiable", "mismatch", "undecided"
@@ -152,12 +152,11 @@ class Recovery(Shown):
         """A statement for a paper: the claim, its assumptions and the matrices. It needs amsmath."""
         if self._member and self.certificate:
             return self._member.latex(self.certificate, self.statements)
-        if self.status == "not-identifiable":
-            raise InputError("two heads that fit have no statement in LaTeX; `check` prints their claim")
-        model = None if self._member else self._learned()
-        if self.certificate is None or model is None or not self or isinstance(model, Transformer):
+        if self.certificate is None:
+            if not self._member:
+                self._learned()  # without a model, the status is the better reason
             raise InputError("only a certified result has a statement in LaTeX; use `certify`")
-        return recovery_latex(model, self.certificate, self.statements)
+        return recovery_latex(self.certificate, self.statements)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -13,7 +13,7 @@ from exactattn.formats.vocabularies import Vocabulary
 from exactattn.keywords import keyword
 from exactattn.learners.problem import Problem
 from exactattn.models import AnyModel, Model, Transformer
-from exactattn.models.canonical import canonical
+from exactattn.models.canonical import canonical, with_unit_v
 from exactattn.models.parameters import require_plain
 from exactattn.models.random import random_model
 from exactattn.models.sizes import largest_denominator
@@ -25,8 +25,10 @@ from exactattn.oracle.sources import Source, answers_of
 from exactattn.recovery.options import Options
 from exactattn.targets.boxes import Box, names_box, open_box
 from exactattn.targets.functions import Outputs, exact_source, float_source
-from exactattn.targets.hidden import model_source
+from exactattn.targets.hidden import model_source, true_labels
 from exactattn.targets.rows import looking_up, taking_rows
+
+_LABEL_DENOMINATOR = 2**10  # unless more is promised; float64 tokens place a boundary to about 1e-13
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,23 @@ def model_target(model: AnyModel, options: Options, *, learning: bool) -> Target
     answering = model_source(model, format_of(answers), labels=answers == "labels", noise=tolerance)
     problem = _promises(model) if learning else Problem()
     return with_promises(Target(answering, model.dim, problem, tolerance, model), options)
+
+
+def for_certified_labels(target: Target, options: Options) -> Target:
+    """Labels resolve only small denominators, which are those of the model once its v is scaled.
+
+    A model's labels become true ones: float64 can give the wrong sign beside the boundary.
+    """
+    source, bound = target.source, _LABEL_DENOMINATOR
+    if isinstance(target.model, Model):
+        source = true_labels(target.model)
+        scaled = with_unit_v(canonical(target.model) if len(target.model.heads) > 1 else target.model)
+        bound = max(bound, 1 << (largest_denominator(scaled) - 1).bit_length())
+    return replace(
+        target,
+        source=source,
+        problem=replace(target.problem, max_denominator=options.max_denominator or bound),
+    )
 
 
 def chosen_box(target: Any, options: Options) -> Box:

@@ -5,7 +5,8 @@ from fractions import Fraction
 from exactattn.errors import counted
 from exactattn.keywords import keyword
 from exactattn.learners.problem import Problem
-from exactattn.models import AnyModel
+from exactattn.models import AnyModel, Transformer
+from exactattn.models.kinks import reduced
 from exactattn.numbers.scalars import scientific, to_fraction
 from exactattn.oracle.asking import Oracle
 from exactattn.recovery.setup import Target
@@ -26,15 +27,23 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
         ]
     if target.model or target.is_ours:
         return []
+    if oracle.labels:
+        return [
+            "Assumed: every label is the sign of the true output, also a relative 2e-13 from the boundary."
+        ]
     return ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
 
 
-def fewer_heads(problem: Problem, model: AnyModel) -> list[str]:
-    if (found := len(model.heads)) >= problem.heads:
+def fewer_parts(problem: Problem, model: AnyModel) -> list[str]:
+    if isinstance(model, Transformer):
+        found, bound, noun = len(reduced(model).signs), problem.hidden or 0, "kink"
+    else:
+        found, bound, noun = len(model.heads), problem.heads, "head"
+    if found >= bound:
         return []
     return [
-        f"Found {counted(found, 'head')}, fewer than the bound of {problem.heads}. The proof covers models "
-        f"with at most {found}. It does not rule out one with more, whose other heads could be too faint "
+        f"Found {counted(found, noun)}, fewer than the bound of {bound}. The proof covers models "
+        f"with at most {found}. It does not rule out one with more, whose other {noun}s could be too faint "
         "to show."
     ]
 

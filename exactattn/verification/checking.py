@@ -15,12 +15,12 @@ from exactattn.display.report import Report, Shown
 from exactattn.errors import InputError, Undecided, quote
 from exactattn.files import PathLike, check_destination, read_file
 from exactattn.formats.certificates import Certificate
+from exactattn.formats.checked import model_of
 from exactattn.formats.model_data import model_for_json
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel
 from exactattn.progress import Progress
 from exactattn.recovery.options import Answers, Number, Options
-from exactattn.verification.conversion import model_of
 from exactattn.verification.coq import proving
 
 _FIRST_WITNESS = "that the first two members differ, and give the same outputs,"

@@ -12,25 +12,26 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from exactattn.checker import Rejected, claims
 from exactattn.equivalence.deciding.decision import same_function
 from exactattn.errors import InputError, Undecided
+from exactattn.formats.checked import model_of, query_of
 from exactattn.formats.vocabularies import read_vocabulary
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel, Head, Model
-from exactattn.models.canonical import merged_heads
+from exactattn.models.canonical import merged_heads, with_unit_v
 from exactattn.numbers.balls import ONE, ZERO, Ball
 from exactattn.numbers.matrices import exact
 from exactattn.numbers.scalars import log2, scientific, to_fmpq, to_fraction
-from exactattn.numbers.tokens import Query, query_from
+from exactattn.numbers.tokens import Query, float_tokens, query_from, token_floats
 from exactattn.oracle.asking import Oracle
 from exactattn.recovery.options import Options
-from exactattn.recovery.setup import Target, open_target, oracle_for, target_over
+from exactattn.recovery.setup import Target, for_certified_labels, open_target, oracle_for, target_over
 from exactattn.targets.boxes import names_box
-from exactattn.verification.conversion import model_of, query_of
 from exactattn.verification.sides import Pair, find_side
 from exactattn.verification.vocabularies import by_row_numbers
 
 _LEAST_BITS = 64
 _FINER_BITS = 8  # than the recorded answer, so that the new one adds little to its width
 _BEYOND_FLOATS = 160  # bits; only f(X, bits) can have given an answer this fine
+_NOT_AS_CLAIMED = "the target's parameters are not as claimed, so it breaks an assumption of the claim"
 _OF_QUERIES = ("answers", "batched", "tolerance", "max_token_norm", "max_queries")
 _OF_THE_CLASS = ("bias", "scale", "heads", "rank", "low_rank", "max_denominator")
 
@@ -149,6 +150,10 @@ def _consistent(answers: int) -> str:
     )
 
 
+def _holds(answers: int) -> str:
+    return f"Asked again, the target meets all {answers:,} recorded answers, and the claim holds of it."
+
+
 def _replay_member(claim: claims.Membership, against: Any, options: Options) -> str:
     options.refuse(*_OF_THE_CLASS, why="applies to heads, not to a family; leave it out")
     evidence, dim = claim.evidence, claim.evidence.family.dim
@@ -168,8 +173,46 @@ def _replay_recovery(claim: claims.Enclosed, bound: int | None, against: Any, op
         return _consistent(len(recorded))
     radius = ZERO if is_exact else to_fmpq(claim.radius)
     if not (same_function(target.model, claimed) or (radius and _within(target.model, claimed, radius))):
-        raise Rejected("the target's parameters are not as claimed, so it breaks an assumption of the claim")
-    return f"Asked again, the target meets all {len(recorded):,} recorded answers, and the claim holds of it."
+        raise Rejected(_NOT_AS_CLAIMED)
+    return _holds(len(recorded))
+
+
+def _replay_transformer(claim: claims.TransformerRecovery, against: Any, options: Options) -> str:
+    options.refuse(*_OF_THE_CLASS, why="applies to heads, not to a Transformer; leave it out")
+    evidence, is_exact = claim.evidence, claim.max_denominator is not None
+    recorded = [_Recorded(query_of(entry.input), 0, _ball(*entry.answer)) for entry in evidence.transcript]
+    target = _replayed(recorded, evidence.model.dim, True, against, options, one_output=True)
+    if target.model is None or not is_exact:
+        return _consistent(len(recorded))
+    if not same_function(target.model, model_of(evidence.model)):
+        raise Rejected(_NOT_AS_CLAIMED)
+    return _holds(len(recorded))
+
+
+def _replay_labels(claim: claims.LabelRecovery, against: Any, options: Options) -> str:
+    options.refuse(
+        *_OF_THE_CLASS, "tolerance", why="does not apply to a certificate from labels; leave it out"
+    )
+    if options.answers not in (None, "labels"):
+        raise InputError(f"this certificate holds labels; leave out {keyword('answers')}")
+    evidence, dim = claim.evidence, claim.evidence.model.dim
+    options = replace(options, answers="labels", dim=options.dim or (dim if names_box(against) else None))
+    target = for_certified_labels(open_target(against, options), options)
+    if target.dim != dim:
+        raise Rejected(f"the target has width {target.dim}, and the certificate {dim}")
+    oracle = oracle_for(target, options, total=len(evidence.transcript))
+    for index, label in enumerate(evidence.transcript):
+        X = token_floats(query := query_of(label.input), dim)
+        if float_tokens(X) != query:
+            raise Undecided(f"transcript[{index}] does not fit in float64, in which labels are asked")
+        if (oracle.ask_floats(X[None])[0] > 0) != label.is_positive:
+            raise Rejected(f"transcript[{index}]: the target gives the other label")
+    if not isinstance(target.model, Model):
+        return _consistent(len(evidence.transcript))
+    radius = to_fmpq(evidence.bounds.radius) if claim.max_denominator is None else ZERO
+    if not _within(with_unit_v(target.model, evidence.pivot), model_of(evidence.model), radius):
+        raise Rejected(_NOT_AS_CLAIMED)
+    return _holds(len(evidence.transcript))
 
 
 def _replay_ambiguity(claim: claims.Ambiguity, against: Any, options: Options) -> str:
@@ -199,6 +242,10 @@ def replay(claim: claims.Claim, against: Any, options: Options) -> str:
             raise InputError(f"this certificate is about a family, not a target; give {keyword('family')}")
         case claims.Membership():
             return _replay_member(claim, against, options)
+        case claims.TransformerRecovery():
+            return _replay_transformer(claim, against, options)
+        case claims.LabelRecovery():
+            return _replay_labels(claim, against, options)
         case claims.Ambiguity():
             return _replay_ambiguity(claim, against, options)
         case claims.Exact():

@@ -7,11 +7,11 @@ from exactattn.checker import Rejected, claims
 from exactattn.equivalence.comparing import compare
 from exactattn.equivalence.deciding.decision import plain_pair, same_function
 from exactattn.errors import InputError, Undecided
+from exactattn.formats.checked import model_of
 from exactattn.formats.sources import Readable, load
 from exactattn.keywords import keyword
 from exactattn.models import AnyModel
 from exactattn.recovery.options import Options
-from exactattn.verification.conversion import model_of
 
 Pair = claims.Agreement | claims.Separation | claims.LayerAgreement | claims.LayerDifference
 

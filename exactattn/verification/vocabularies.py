@@ -6,12 +6,12 @@ from typing import Any
 from exactattn.checker import Rejected, claims
 from exactattn.checker.certificates import Plane, Query
 from exactattn.errors import InputError, Undecided
+from exactattn.formats.checked import query_of
 from exactattn.formats.vocabularies import Vocabulary, read_vocabulary
 from exactattn.keywords import keyword
 from exactattn.learners.given.pools import gap_to, row_off
 from exactattn.numbers import tokens
 from exactattn.numbers.scalars import to_fmpq
-from exactattn.verification.conversion import query_of
 
 _NEAR = 1e-3
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import exactattn as ea
 from exactattn.checker import Contradiction, Rejected, derive_radius, verify
 from exactattn.checker.kernel.recovery import derive
-from exactattn.checker.parsing import parse_evidence
+from exactattn.checker.parsing import parse
 from exactattn.checker.work import Work
 from tests import reference
 from tests.checker.helpers import W, change, encode, flat, places, refused, sample
@@ -199,7 +199,7 @@ def test_the_radii_are_the_documented_ones(seed, bias, rank):
     certificate["transcript"].pop()
     certificate["queries"] -= 1
     assert verify(encode(certificate))
-    evidence = parse_evidence(encode(certificate), Work(0))
+    evidence = parse(encode(certificate), Work(0)).evidence
     bounds = [widest.bound for widest in derive(evidence, Work(0)).widest]
     assert [float(bound.radius) for bound in bounds] == pytest.approx(radii, rel=1e-6)
     assert derive_radius(encode(certificate)) == max(bound.radius for bound in bounds)

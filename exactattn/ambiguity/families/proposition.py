@@ -1,6 +1,5 @@
 """What `identify` found, as a proposition in LaTeX. The formula is written from the certificate's steps."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -131,7 +130,6 @@ def family_latex(
         claim = f"{rank} at least ${ranks.rank}$ {where}. Whether $f$ is identifiable was not decided."
     established = "Proved in ball arithmetic at a rational point, with no certificate."
     if certified:
-        digest = hashlib.sha256(bytes(certified.certificate)).hexdigest()[:12]
-        established = rf"Proved by the certificate whose SHA-256 begins \texttt{{{digest}}}."
+        established = latex.proved_by(bytes(certified.certificate))
     label = f"prop:{re.sub('[^A-Za-z0-9]+', '-', name).strip('-') or 'family'}-d{family.dim}"
     return latex.proposition(setting(name, family) + claim, [], lines, established, label)

@@ -9,12 +9,13 @@ from fractions import Fraction
 
 from ..claims import Agreement
 from ..failures.pairs import AgreementNotShown, ConstantsDiffer, Discrepancy, UnitsDiffer, ValuesDiffer
-from ..models import Head, Model, Vector
-from ..work import Work, height
-from .arithmetic import ONE, ZERO, dot
+from ..models import Head, Model
+from ..work import Work
+from .arithmetic import ONE, dot
 from .assumptions import require_same_sizes
 from .heads import ValueSum, first_remainder, score_key
 from .matrices import fingerprint
+from .units import absolute_values, leading
 
 Sides = tuple[tuple[Fraction, Model], ...]  # each model, with the sign of its terms
 Group = tuple[Head, ValueSum]  # one of some heads whose scores are written alike, and the sum of their v
@@ -46,7 +47,7 @@ def _compare_units(sides: Sides, length: int | None, work: Work) -> UnitsDiffer 
     """Step 2: ReLU(t) = (t + |t|)/2, and the terms |n·z| must cancel for each n and each key."""
     weights: dict[str, dict[str, list[tuple[Fraction, Fraction]]]] = {}  # by key, then by n
     for sign, model in sides:
-        terms = _absolute_values(model, work)
+        terms = absolute_values(model, work)
         if not terms:
             continue
         # On one token, z is that token whatever the scores are.
@@ -58,19 +59,6 @@ def _compare_units(sides: Sides, length: int | None, work: Work) -> UnitsDiffer 
         if any(dot(signed_weights, work) for signed_weights in by_direction.values()):
             return UnitsDiffer()
     return None
-
-
-def _absolute_values(model: Model, work: Work) -> list[tuple[Vector, Fraction]]:
-    """(n, wₖ|λ|/2) for each non-zero column Aₖ = λn of a Transformer, where n leads with 1."""
-    if model.w is None:
-        return []
-    [columns] = model.heads[0].v
-    terms = []
-    for w_k, column in zip(model.w, columns, strict=True):
-        if lead := _leading(column):
-            work.spend(20 * len(column), 2 * max(map(height, (w_k, *column))))
-            terms.append((tuple(x / lead for x in column), w_k * abs(lead) / 2))
-    return terms
 
 
 def _linear_heads(model: Model) -> tuple[Head, ...]:
@@ -100,11 +88,6 @@ def _compare_heads(sides: Sides, length: int | None, work: Work) -> ValuesDiffer
     return None
 
 
-def _leading(entries: Vector) -> Fraction:
-    """The first entry that is not zero, or else zero."""
-    return next((x for x in entries if x), ZERO)
-
-
 def _group_as_written(sides: Sides) -> list[Group]:
     """Heads whose scores are written alike share a key, which need not be computed to see it."""
     groups: dict[str, Group] = {}
@@ -123,9 +106,9 @@ def _sums_by_key(groups: list[Group], length: int | None, work: Work) -> list[Va
         if first_remainder(terms, work) is None:
             continue  # adds nothing to its D(k), so W is never multiplied out
         key = score_key(head, work)
-        if length != 2 or _leading(key) > 0:
+        if length != 2 or leading(key) > 0:
             sums[fingerprint((key,))] += terms
-        elif _leading(key) < 0:  # sigmoid(−t) = 1 − sigmoid(t)
+        elif leading(key) < 0:  # sigmoid(−t) = 1 − sigmoid(t)
             opposite = tuple(-x for x in key)
             sums[fingerprint((opposite,))] += [(-weight, v) for weight, v in terms]
         # The key 0 is its own opposite, so at length 2 it has no condition.

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from fractions import Fraction
 from math import gcd, isqrt
 
-from ..work import BIT_PAIRS_PER_UNIT, Work
+from ..models import Token
+from ..work import BIT_PAIRS_PER_UNIT, Work, height
 
 ZERO = Fraction(0)
 ONE = Fraction(1)
@@ -44,6 +45,11 @@ def dot(pairs: Iterable[tuple[Fraction, Fraction]], work: Work) -> Fraction:
 def sum_norm(entries: Iterable[Fraction], work: Work) -> Fraction:
     """Σ |x|."""
     return dot(((abs(x), ONE) for x in entries), work)
+
+
+def difference(x: Token, y: Token, work: Work) -> Token:
+    work.spend(24 * (len(x) + len(y)), max(map(height, (*x.values(), *y.values())), default=0))
+    return {k: entry for k in sorted(x | y) if (entry := x.get(k, ZERO) - y.get(k, ZERO))}
 
 
 def scaled_integer(x: Fraction, y: Fraction, scale: tuple[int, int], bits: int) -> int:

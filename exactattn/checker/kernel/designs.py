@@ -11,7 +11,7 @@ from ..certificates import Assumptions, Design, System
 from ..failures.recovery import NoEquation
 from ..models import Token
 from ..work import Work, height
-from .arithmetic import ONE, ZERO
+from .arithmetic import ONE, ZERO, difference
 from .logits import Logits
 from .systems import Solution
 from .transcript import Bound, Exchange
@@ -54,18 +54,13 @@ def bound_values(
     return bounds[dim] if assumptions.bias else Bound(ZERO), bounds[:dim]
 
 
-def _less(x: Token, b: Token, work: Work) -> Token:
-    work.spend(24 * (len(x) + len(b)), max(map(height, (*x.values(), *b.values())), default=0))
-    return {k: entry for k in sorted(x | b) if (entry := x.get(k, ZERO) - b.get(k, ZERO))}
-
-
 def _reading(exchange: Exchange, earlier: Sequence[_Reading], logits: Logits) -> _Reading:
     """Of an input with one token besides the last, or of an earlier pair with a third token added."""
     b, work = exchange.input[-1], logits.work
     work.spend(16 * sum(map(len, exchange.input)))
     keys = [x for x in exchange.input if x != b]
     if keys and all(x == keys[0] for x in keys):
-        a = _less(keys[0], b, work)
+        a = difference(keys[0], b, work)
         if (radius := logits.of_pair(a, b, exchange)) is not None:
             return _Reading(a, b, Bound(radius, exchange))
     elif len(keys) == 2 == len(exchange.input) - 1:
@@ -75,7 +70,7 @@ def _reading(exchange: Exchange, earlier: Sequence[_Reading], logits: Logits) ->
                 if pair is None or pair.input != (z, b):
                     continue
                 if (radius := logits.of_third(x, exchange, pair, pair_radius)) is not None:
-                    return _Reading(_less(x, b, work), b, Bound(radius, exchange))
+                    return _Reading(difference(x, b, work), b, Bound(radius, exchange))
     raise NoEquation(exchange.position)
 
 

@@ -9,7 +9,9 @@ from fractions import Fraction
 
 from ..certificates import Assumptions, Design, Evidence, Grid, Plan, RecoveryCertificate
 from ..claims import Enclosed, Exact
+from ..errors import Rejected, Unreadable
 from ..failures.recovery import RadiusTooSmall
+from ..failures.reductions import InTheReduction
 from ..models import Entry, Head, Model, Vector
 from ..work import Work
 from .arithmetic import ZERO, root_bounds
@@ -54,7 +56,7 @@ def check_recovery(certificate: RecoveryCertificate, work: Work) -> Enclosed | E
         return enclosed
 
     # Step 9: no other such fractions lie within δ, and the model is itself admissible.
-    max_denominator = require_unique(_rows(derivation.model), radius, certificate.max_denominator)
+    max_denominator = require_unique(parameter_rows(derivation.model), radius, certificate.max_denominator)
     require_every_answer(derivation.exchanges)
     return Exact(enclosed, max_denominator)
 
@@ -62,6 +64,16 @@ def check_recovery(certificate: RecoveryCertificate, work: Work) -> Enclosed | E
 def smallest_radius(evidence: Evidence, work: Work) -> Fraction:
     """The least δ that step 8 would accept."""
     return max(widest.bound.radius for widest in derive(evidence, work).widest)
+
+
+def radius_of_reduction(evidence: Evidence, work: Work) -> Fraction:
+    """The same, for answers that were derived from a certificate's own."""
+    try:
+        return smallest_radius(evidence, work)
+    except Unreadable:
+        raise
+    except Rejected as failure:
+        raise InTheReduction(failure) from None
 
 
 def derive(evidence: Evidence, work: Work) -> Derivation:
@@ -137,7 +149,7 @@ def _widest(bounds: Iterable[EntryBound]) -> EntryBound:
     return max(bounds, key=lambda each: each.bound.radius)
 
 
-def _rows(model: Model) -> list[tuple[Entry, Vector]]:
+def parameter_rows(model: Model) -> list[tuple[Entry, Vector]]:
     """Every parameter of a model that is multiplied out."""
     rows = [(Entry("c"), model.c)]
     for index, head in enumerate(model.heads):

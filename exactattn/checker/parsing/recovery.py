@@ -4,6 +4,7 @@ from typing import Any
 
 from ..certificates import (
     Assumptions,
+    Bounds,
     Cross,
     Design,
     Evidence,
@@ -26,7 +27,11 @@ _QUERY_KEYS = {"input", "answer"}
 
 
 def read_recovery(document: Object, work: Work) -> RecoveryCertificate:
-    evidence = read_evidence(document, work)
+    return RecoveryCertificate(_evidence(document, work), *read_bounds(document, work))
+
+
+def read_bounds(document: Object, work: Work) -> Bounds:
+    """The model must have been read."""
     claim = fields(document["claim"], "claim", {"status", "radius"}, {"max_denominator"})
     exact = "max_denominator" in claim
     if claim["status"] != ("exact" if exact else "enclosed"):
@@ -34,10 +39,10 @@ def read_recovery(document: Object, work: Work) -> RecoveryCertificate:
     radius = number(claim["radius"], "claim.radius", work)
     max_denominator = number(claim["max_denominator"], "claim.max_denominator", work) if exact else None
     spelling = Spelling(scale=written_scale(document["model"]), radius=claim["radius"])
-    return RecoveryCertificate(evidence, radius, max_denominator, spelling)
+    return Bounds(radius, max_denominator, spelling)
 
 
-def read_evidence(document: Object, work: Work) -> Evidence:
+def _evidence(document: Object, work: Work) -> Evidence:
     fields(document, "certificate", _KEYS, {"cross"})
     model = read_model(document["model"], "model", work)
     assumptions = _assumptions(document["assumptions"], model.dim, document["format"])
@@ -94,11 +99,16 @@ def _grid(value: Any, dim: int, bias: bool, work: Work) -> Grid:
     )
 
 
-def read_transcript(value: Any, count: Any, dim: int, work: Work) -> tuple[Query, ...]:
+def listed_queries(value: Any, count: Any) -> list[Any]:
     listed = items(value, "transcript", most=MAX_PARTS)
     if integer(count, "queries", 0, MAX_PARTS) != len(listed):
         raise Rejected(f"queries: claimed {count}, but the transcript holds {len(listed)}")
-    return tuple(_query(query, f"transcript[{index}]", dim, work) for index, query in enumerate(listed))
+    return listed
+
+
+def read_transcript(value: Any, count: Any, dim: int, work: Work) -> tuple[Query, ...]:
+    listed = enumerate(listed_queries(value, count))
+    return tuple(_query(query, f"transcript[{index}]", dim, work) for index, query in listed)
 
 
 def _query(value: Any, place: str, dim: int, work: Work) -> Query:

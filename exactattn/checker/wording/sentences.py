@@ -1,8 +1,9 @@
 """What a claim establishes. A statement rounds a bound only in the direction that keeps it true."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR
+from fractions import Fraction
 
-from ..certificates import Plane
+from ..certificates import Plane, Spelling
 from ..claims import (
     Agreement,
     Ambiguity,
@@ -11,10 +12,12 @@ from ..claims import (
     Enclosed,
     Exact,
     Identifiability,
+    LabelRecovery,
     LayerAgreement,
     LayerDifference,
     Membership,
     Separation,
+    TransformerRecovery,
     Witness,
 )
 from ..phrases import EXACT_BITS, SHOWN, counted, lengths, number, plain, whole_number
@@ -33,16 +36,14 @@ def statements(claim: Claim) -> list[str]:
         case Membership():
             return member_statements(claim)
         case Enclosed():
-            if claim.is_admissible:
-                return [_enclosed(claim), "This model gives those answers."]
-            return [_enclosed(claim), "No model is shown to give all of those answers, so there may be none."]
+            return [_enclosed(claim), _fitting(claim.is_admissible, "answers")]
         case Exact(enclosure, max_denominator):
             only = "such head" if enclosure.assumptions.max_heads == 1 else "such model, up to that order,"
-            return [
-                _enclosed(enclosure),
-                f"This model gives those answers, and is the only {only} whose entries are fractions "
-                f"with denominators at most {whole_number(max_denominator)}.",
-            ]
+            return [_enclosed(enclosure), _unique("answers", f"{only} whose entries", max_denominator)]
+        case TransformerRecovery():
+            return _transformer(claim)
+        case LabelRecovery():
+            return _labels(claim)
         case Agreement():
             return [_agreement(claim)]
         case Difference(separation, on_shorter_inputs):
@@ -59,11 +60,60 @@ def statements(claim: Claim) -> list[str]:
             return [_layer_separation(claim), *([_layer_agreement(shorter)] if shorter else [])]
 
 
+def _radius(radius: Fraction, spelling: Spelling) -> str:
+    is_short = len(spelling.radius) <= QUOTED_RADIUS_CHARACTERS
+    return plain(spelling.radius) if is_short else number(radius, ROUND_CEILING)
+
+
+def _scale(spelling: Spelling) -> str:
+    scale = plain(spelling.scale)
+    return f"with scale {scale}" if len(scale) <= QUOTED_SCALE_CHARACTERS else "with this model's scale"
+
+
+def _fitting(is_admissible: bool, evidence: str) -> str:
+    if is_admissible:
+        return f"This model gives those {evidence}."
+    return f"No model is shown to give all of those {evidence}, so there may be none."
+
+
+def _unique(evidence: str, only: str, max_denominator: int) -> str:
+    return (
+        f"This model gives those {evidence}, and is the only {only} are fractions "
+        f"with denominators at most {whole_number(max_denominator)}."
+    )
+
+
+def _transformer(claim: TransformerRecovery) -> list[str]:
+    radius, _, spelling = claim.evidence.bounds
+    enclosed = (
+        "In reduced form, a one-layer Transformer outputs (v.z + the sum of +-|B.z|)/2 on its mean token z, "
+        "with one term for each kink: parallel units share one, and dead units have none. "
+        f"Every such Transformer ({_scale(spelling)}, with at most {counted(claim.kinks, 'kink')}) that "
+        f"gives these {len(claim.evidence.transcript):,} answers is within {_radius(radius, spelling)} of "
+        "this model in each entry of W, v and B, up to the order of the kinks and the sign of each B."
+    )
+    if claim.max_denominator is None:
+        return [enclosed, _fitting(claim.is_admissible, "answers")]
+    return [enclosed, _unique("answers", "one whose W, v and B", claim.max_denominator)]
+
+
+def _labels(claim: LabelRecovery) -> list[str]:
+    evidence = claim.evidence
+    radius, _, spelling = evidence.bounds
+    assumed = _scale(spelling) + ("" if evidence.bias else ", without u or c")
+    parameters, scaled = ("W, u, v and c", "v and c are") if evidence.bias else ("W and v", "v is")
+    enclosed = (
+        f"Every single head ({assumed}) that gives these {len(evidence.transcript):,} labels is within "
+        f"{_radius(radius, spelling)} of this model in each entry of {parameters}, once {scaled} divided by "
+        f"|v[{evidence.pivot}]|."
+    )
+    if claim.max_denominator is None:
+        return [enclosed, _fitting(claim.is_admissible, "labels")]
+    return [enclosed, _unique("labels", "such head whose entries, after that,", claim.max_denominator)]
+
+
 def _enclosed(claim: Enclosed) -> str:
-    if len(claim.spelling.radius) <= QUOTED_RADIUS_CHARACTERS:
-        radius = plain(claim.spelling.radius)
-    else:
-        radius = number(claim.radius, ROUND_CEILING)
+    radius = _radius(claim.radius, claim.spelling)
     parameters = "W, u, v and c" if claim.assumptions.bias else "W and v"
     heads = claim.assumptions.max_heads
     rivals = "single head" if heads == 1 else f"sum of at most {heads} heads"
@@ -75,8 +125,7 @@ def _enclosed(claim: Enclosed) -> str:
 
 
 def _assumed(claim: Enclosed) -> str:
-    scale = plain(claim.spelling.scale)
-    parts = [f"with scale {scale}" if len(scale) <= QUOTED_SCALE_CHARACTERS else "with this model's scale"]
+    parts = [_scale(claim.spelling)]
     if not claim.assumptions.bias:
         parts.append("without u or c")
     if claim.assumptions.max_rank is not None:

@@ -1,25 +1,31 @@
-"""Low rank from exact answers: r rows R and r columns C that meet in an invertible U give W = C U⁻¹ R.
+"""Low rank: r rows R and r columns C that meet in an invertible U give W = C U⁻¹ R.
 
-The rank is found by growing U one pivot at a time. Rows are those of the plan's readings aᵢᵀW, which
+From exact answers the rank is found by growing U one pivot at a time. Under noise, and after the nuclear
+norm, an estimate gives the rank and the pivots. Rows are those of the plan's readings aᵢᵀW, which
 have the rank of W, so zeros in v cost nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
-from exactattn.errors import Mismatch
+from exactattn.errors import Mismatch, Undecided
+from exactattn.keywords import keyword
 from exactattn.learners.one_head.candidates import provable
+from exactattn.learners.one_head.float_cross import learn_float_cross
 from exactattn.learners.one_head.meter import Meter
 from exactattn.learners.problem import Learned, Problem
 from exactattn.numbers.balls import ONE, Ball, arb_precision, shorten, to_grid
-from exactattn.numbers.matrices import Matrix, fractions
+from exactattn.numbers.matrices import Floats, Matrix, floats, fractions
 from exactattn.numbers.scalars import log2, number_text, power_of_two, to_fraction
 from exactattn.numbers.tokens import added, dot, scaled, token
 from exactattn.oracle.asking import Oracle
 
 _SPARE_BITS = 64  # for the factor by which U⁻¹ magnifies errors
+_INEXACT_PRECISION = 128  # far finer than any noise that float64 estimates can follow
 _SLACK_BITS = 32  # that the meter's own margin can lend, before the readings are taken again
 _WEIGHT_BITS = 32  # random bits in each entry of the dense probe, so that a residual seldom cancels
 _EXTRA_GENERATORS = 12  # columns beyond the pivots; a dozen nearly always generate the lattice of them all
@@ -57,7 +63,7 @@ class _Cross:
 
     @property
     def precision(self) -> int:
-        return 2 * self.meter.goal + 64
+        return 2 * self.meter.goal + 64 if self.meter.sharp else _INEXACT_PRECISION
 
     def read(self, cells: Iterable[tuple[int, int]]) -> None:
         if new := [cell for cell in cells if cell not in self.balls]:
@@ -158,20 +164,17 @@ def _factors(cross: _Cross, exact: bool) -> tuple[fmpq_mat, fmpq_mat]:
     return C, fmpq_mat(R.nrows(), R.ncols(), Q)
 
 
-def learn_cross(oracle: Oracle, problem: Problem, spare_bits: int = _SPARE_BITS) -> Learned:
-    meter = Meter(oracle, problem, spare_bits)
-    cross = _grow(meter)
+def _concluded(cross: _Cross) -> tuple[Learned, int]:
+    """The model with its evidence, and at least log₂ of the condition number of U."""
+    meter = cross.meter
     evidence: dict[str, list[object]] = {"rows": [*cross.rows], "columns": [*cross.columns], "inverse": []}
     if not cross.rows:
-        zero = fractions(fmpq_mat(1, oracle.dim))
-        return provable(meter, Matrix((zero.T, zero)), True, cross=evidence)
+        zero = fractions(fmpq_mat(1, cross.dim))
+        return provable(meter, Matrix((zero.T, zero)), True, cross=evidence), 0
     with arb_precision(cross.precision):
         inverse = [[to_grid(x, cross.precision) for x in row] for row in cross.U.inv().tolist()]
     largest = max(abs(value) for value, _ in cross.values.values())
     inverse_norm = max(sum(map(abs, row)) for row in inverse)
-    condition = 2 + log2(len(cross.rows) * largest * inverse_norm)  # at least log₂ of U's condition number
-    if 2 * condition > spare_bits + _SLACK_BITS:  # these readings are too coarse to pin the rest down
-        return learn_cross(oracle, problem, 2 * condition + 16)
     grain = 1 / (largest * len(cross.rows) ** 2)
     evidence["inverse"] = [
         [number_text(to_fraction(shorten(Ball(x, grain)))) for x in row] for row in inverse
@@ -180,4 +183,50 @@ def learn_cross(oracle: Oracle, problem: Problem, spare_bits: int = _SPARE_BITS)
     exact = all(used)
     learned = provable(meter, Matrix(tuple(map(fractions, _factors(cross, exact)))), exact, cross=evidence)
     note = f"The rank, {len(cross.rows)}, is an assumption of the proof; the fresh queries agree with it."
-    return replace(learned, notes=(note,))
+    if not meter.sharp:
+        note += " A further part of W that is as faint as the noise would not have shown."
+    return replace(learned, notes=(note,)), 2 + log2(len(cross.rows) * largest * inverse_norm)
+
+
+def _read_cross(meter: Meter, find: Callable[[Meter], _Cross], spare_bits: int) -> Learned:
+    """The cross is read again, more finely, if it is too coarse to pin the rest down."""
+    learned, condition = _concluded(find(meter))
+    if not meter.sharp or 2 * condition <= spare_bits + _SLACK_BITS:
+        return learned
+    spare_bits = 2 * condition + 16
+    return _read_cross(Meter(meter.oracle, meter.problem, spare_bits), find, spare_bits)
+
+
+def _at_pivots(T: Floats, rank: int, meter: Meter) -> _Cross:
+    """Each pivot is the largest entry that the others leave unexplained, which keeps U⁻¹ small."""
+    cross, T = _Cross(meter), T + np.outer(meter.plan.signs, T[meter.plan.pivot])
+    for _ in range(rank):
+        i, j = map(int, np.unravel_index(abs(T).argmax(), T.shape))
+        if not T[i, j] or not cross.is_pivot(i, j):
+            break
+        cross.add(i, j)
+        T = T - np.outer(T[:, j], T[i] / T[i, j])
+    if not meter.sharp and len(cross.rows) < max(1, rank):
+        raise Undecided(
+            f"the noise hides the rank of W; lower {keyword('tolerance')}, or do not assume a rank"
+        )
+    return cross
+
+
+def meter_for_a_cross(oracle: Oracle, problem: Problem) -> Meter:
+    return Meter(oracle, problem, _SPARE_BITS)
+
+
+def with_cross(meter: Meter, estimate: Learned) -> Learned:
+    """A low-rank estimate, read again on the r(2d − r) entries that a certificate needs."""
+    head = estimate.model.heads[0]
+    rank = len(head.score.factors[-1])
+    return _read_cross(meter, partial(_at_pivots, floats(head.W), rank), _SPARE_BITS)
+
+
+def learn_low_rank(oracle: Oracle, problem: Problem) -> Learned:
+    meter = meter_for_a_cross(oracle, problem)
+    if oracle.sharp:
+        return _read_cross(meter, _grow, _SPARE_BITS)
+    estimate = learn_float_cross(meter)
+    return with_cross(meter, estimate) if oracle.tolerance else estimate

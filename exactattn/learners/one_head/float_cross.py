@@ -1,4 +1,4 @@
-"""Low rank from float answers: an oversampled cross of dense columns and chosen rows, by least squares."""
+"""Low rank from inexact answers: an oversampled cross of dense columns and chosen rows, by least squares."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,6 @@ from exactattn.learners.problem import Learned, Problem
 from exactattn.numbers.balls import ONE, Ball
 from exactattn.numbers.matrices import Floats, Matrix
 from exactattn.numbers.tokens import token
-from exactattn.oracle.asking import Oracle
 
 _OVERSAMPLING = 3  # lines beyond the rank, so that a direction is not missed by an unlucky draw
 _LEVELS = 16  # sizes that an entry of b may have: few enough for every format to hold
@@ -69,8 +68,8 @@ def _telling_rows(basis: Floats, count: int) -> list[int]:
     return rows
 
 
-def learn_float_cross(oracle: Oracle, problem: Problem) -> Learned:
-    meter = Meter(oracle, problem)
+def learn_float_cross(meter: Meter) -> Learned:
+    oracle, problem = meter.oracle, meter.problem
     basis, balls = _column_space(meter, problem)
     if rank := basis.shape[1]:
         rows = _telling_rows(basis, _lines_for(rank))

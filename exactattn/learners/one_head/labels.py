@@ -10,6 +10,7 @@ import numpy as np
 
 from exactattn.errors import Mismatch, NotIdentifiable, Undecided
 from exactattn.keywords import keyword
+from exactattn.learners.one_head.brackets import Flips, with_brackets
 from exactattn.learners.one_head.plan import Plan
 from exactattn.learners.problem import Learned, Problem
 from exactattn.models import Head, Model
@@ -94,7 +95,7 @@ def _usable(weights: Floats) -> Floats:
     return floats((weights > 0.25) & (weights < 0.9))
 
 
-def learn_from_labels(oracle: Oracle, problem: Problem) -> Learned:
+def learn_from_labels(oracle: Oracle, problem: Problem, certifying: bool = False) -> Learned:
     dim, rng = oracle.dim, problem.rng("labels")
     v = _direction(oracle, _FAR if problem.bias else 1.0)
     c = _constant(oracle, v) if problem.bias else 0.0
@@ -116,7 +117,7 @@ def learn_from_labels(oracle: Oracle, problem: Problem) -> Learned:
 
     size = 2 ** _bisect(too_large, np.array([-_REACH]), np.array([_REACH]), 7)[0]
 
-    B, pulls, error = [], [], 0.0
+    B, lengths, pulls, error = [], [], [], 0.0
     for offset in offsets:
         for _ in range(12):
             b = origin + size * offset
@@ -129,6 +130,7 @@ def learn_from_labels(oracle: Oracle, problem: Problem) -> Learned:
                 raise Undecided("W or c is too large for float64 labels to show a moderate attention weight")
             raise Mismatch("attention stays saturated however short the probe, which no softmax head does")
         B.append(b)
+        lengths.append(stretch)
         pulls.append(np.linalg.solve(A, np.log(weights / (1 - weights)) / stretch))
         error = max(error, 2.0 ** (8 - _STEPS) * (1 + abs(c) / size) / (stretch.min() * size))
     design = np.hstack([np.array(B) - origin, np.full((len(B), int(problem.bias)), size)])
@@ -140,4 +142,10 @@ def learn_from_labels(oracle: Oracle, problem: Problem) -> Learned:
     W = solved[:, :dim]
     u = solved[:, dim] * size - W @ origin if problem.bias else None
     note = "Labels fix v (and c) only up to a positive factor; the largest entry of v is set to ±1."
-    return Learned(Model([Head(W, v, u=u, scale=problem.scale)], floats(c)), score_error=error, notes=(note,))
+    model = Model([Head(W, v, u=u, scale=problem.scale)], floats(c))
+    learned = Learned(model, score_error=error, notes=(note,))
+    return (
+        with_brackets(oracle, problem, learned, Flips(A, floats(B), floats(lengths)))
+        if certifying
+        else learned
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from exactattn.errors import InputError, Mismatch, Undecided, require
 from exactattn.keywords import keyword
 from exactattn.learners.one_head.candidates import estimate
+from exactattn.learners.one_head.cross import meter_for_a_cross, with_cross
 from exactattn.learners.one_head.meter import Meter
 from exactattn.learners.one_head.sizing import unit_entry
 from exactattn.learners.problem import Learned, Problem
@@ -69,14 +70,10 @@ def _draw_pair(rng: np.random.Generator, v: Floats) -> Floats:
             return floats(pair)
 
 
-def learn_nuclear(oracle: Oracle, problem: Problem) -> Learned:
+def _estimate(meter: Meter) -> Learned:
     """Measures enough for rank 1, 2, … in turn, until the solution predicts readings that it has not seen."""
-    require("cvxpy", "nuclear")
-    dim, rng = oracle.dim, problem.rng("nuclear")
-    if dim > _MOST_DIM:
-        nuclear, cross = keyword("method", "nuclear"), keyword("method", "cross")
-        raise InputError(f"{nuclear} handles widths up to {_MOST_DIM}; use {cross}")
-    meter = Meter(oracle, problem)
+    problem = meter.problem
+    dim, rng = meter.oracle.dim, problem.rng("nuclear")
     v = np.array([float(x) for x in meter.values.v])
     pairs: list[Floats] = []
     balls: list[Ball] = []
@@ -102,3 +99,21 @@ def learn_nuclear(oracle: Oracle, problem: Problem) -> Learned:
     raise Undecided(
         f"no matrix of rank at most {most} was found that fits the measurements; raise {keyword('rank')}"
     )
+
+
+def learn_nuclear(oracle: Oracle, problem: Problem, certifying: bool) -> Learned:
+    require("cvxpy", "nuclear")
+    if oracle.dim > _MOST_DIM:
+        nuclear, cross = keyword("method", "nuclear"), keyword("method", "cross")
+        raise InputError(f"{nuclear} handles widths up to {_MOST_DIM}; use {cross}")
+    if not certifying:
+        return _estimate(Meter(oracle, problem))
+    meter = meter_for_a_cross(oracle, problem)
+    found, asked = _estimate(meter), oracle.queries
+    learned = with_cross(meter, found)
+    error = abs(floats(found.model.heads[0].W) - floats(learned.model.heads[0].W)).max()
+    note = (
+        f"The nuclear norm took {asked:,} queries, and its W was within {error:.1e} of this one in each "
+        f"entry. The proof rests on a cross of {oracle.queries - asked:,} more."
+    )
+    return replace(learned, notes=(note, *learned.notes))

@@ -1,6 +1,5 @@
 """The member of a family that a run found, and how a result shows it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -87,9 +86,6 @@ class FoundMember:
             f"{claim} {shown}; decimals are rounded."
         )
         sides = [self._for_latex(which) for which in range(min(2, len(self.members)))]
-        digest = hashlib.sha256(bytes(certificate)).hexdigest()[:12]
-        established = (
-            rf"Proved by the certificate whose SHA-256 begins \texttt{{{digest}}}, which holds the answers."
-        )
+        established = latex.proved_by(bytes(certificate))
         statement = latex.proposition(text, [], proposition.value_lines(self.family, *sides), established)
         return "\n".join([statement, *(latex.text(each) for each in sentences if claim not in each)])

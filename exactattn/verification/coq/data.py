@@ -64,7 +64,7 @@ def tokens(X: Input, dim: int) -> str:
     return "(" + " ++ ".join(f"[{x}]" if count == 1 else f"repeat {x} {count}" for x, count in runs) + ")"
 
 
-def _matrix(product: Product) -> str:
+def matrix(product: Product) -> str:
     if len(product) == 1:
         return f"Dense\n       {rows(product[0], 7)}"
     return f"Factored\n       {rows(transpose(product[0]), 7)}\n       {rows(product[1], 7)}"
@@ -72,8 +72,8 @@ def _matrix(product: Product) -> str:
 
 def _head(head: Head) -> str:
     return (
-        f"{{| data_W := {_matrix(head.W)};\n     data_u := {vector(head.u)};\n"
-        f"     data_v := {_matrix(head.v)};\n     data_scale := {fraction(head.scale)} |}}"
+        f"{{| data_W := {matrix(head.W)};\n     data_u := {vector(head.u)};\n"
+        f"     data_v := {matrix(head.v)};\n     data_scale := {fraction(head.scale)} |}}"
     )
 
 
@@ -82,10 +82,19 @@ def model(data: Model) -> str:
     return f"{{| data_heads := [\n  {heads}];\n  data_c := {vector(data.c)} |}}"
 
 
-def answers(transcript: Iterable[Query], dim: int) -> str:
-    def answer(query: Query) -> str:
-        low, high = query.answer
-        about = f"{scientific((low + high) / 2, _SHOWN_DIGITS)} +- {scientific((high - low) / 2, up=True)}"
-        return f"answer {tokens(query.input, dim)}\n    (* {about} *) {_end(low)} {_end(high)}"
+def truth(is_true: bool) -> str:
+    return "true" if is_true else "false"
 
-    return "[\n  " + ";\n  ".join(map(answer, transcript)) + "]"
+
+def column(items: Iterable[str]) -> str:
+    return "[\n  " + ";\n  ".join(items) + "]"
+
+
+def answer(query: Query, dim: int) -> str:
+    low, high = query.answer
+    about = f"{scientific((low + high) / 2, _SHOWN_DIGITS)} +- {scientific((high - low) / 2, up=True)}"
+    return f"answer {tokens(query.input, dim)}\n    (* {about} *) {_end(low)} {_end(high)}"
+
+
+def answers(transcript: Iterable[Query], dim: int) -> str:
+    return column(answer(query, dim) for query in transcript)

@@ -15,7 +15,9 @@ from exactattn.progress import Progress
 from exactattn.verification.coq.tools import INSTALL, CoqFailure, compile_file, run
 
 # What the files of certificates require.
-_ROOTS = tuple(f"Certified/{name}.v" for name in ("Ambiguity", "Pairs", "Twins", "Members"))
+_ROOTS = tuple(
+    f"Certified/{name}.v" for name in ("Ambiguity", "Transformers", "Labels", "Pairs", "Twins", "Members")
+)
 _MOST_AT_ONCE = 4  # each takes over half a gigabyte
 
 

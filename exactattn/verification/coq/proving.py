@@ -8,7 +8,8 @@ from exactattn.errors import InputError, Undecided
 from exactattn.files import PathLike, scratch_folder, write_file
 from exactattn.progress import Progress
 from exactattn.verification.coq.library import compiled_library
-from exactattn.verification.coq.statement import THEOREM, coq_source
+from exactattn.verification.coq.statement import coq_source
+from exactattn.verification.coq.theorems import THEOREM
 from exactattn.verification.coq.tools import CoqFailure, compile_file
 
 _NAME = "Certificate.v"
