@@ -144,7 +144,7 @@ def check(
     has_census = isinstance(claim, Identifiability) and claim.evidence.census is not None
     part = _FIRST_WITNESS if has_twins else _THE_RANK if has_census else "this claim"
     try:
-        in_coq = proving.prove_source(source, keep, progress, part)
+        in_coq = proving.prove_source(source, keep, progress, part, not formula)
     except Undecided as error:
         limit = " Its lemmas cover no witness that changes the argument of a root, a logarithm or a sine."
         raise Undecided(f"the checker accepts the certificate, but {error}{limit * has_twins}") from None

@@ -1,8 +1,9 @@
 """A certificate's numbers as Coq terms, of the types in Certified/Data.v. Nothing but numbers is printed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import groupby
+from math import ceil, lcm, log10
 
 from exactattn.checker.certificates import Query
 from exactattn.checker.models import Head, Input, Model, Product, Rows, Token, transpose
@@ -11,6 +12,7 @@ from exactattn.numbers.scalars import scientific
 _DECIMAL_BITS = 72  # Coq reads a longer integer much faster in hexadecimal
 _DIGIT_BITS = 60  # as in `long`, of Certified/Data.v
 _SHOWN_DIGITS = 12
+_SPARSE = 3  # a token is written by its entries that are not 0, if under a third are
 
 
 def integer(n: int) -> str:
@@ -30,8 +32,8 @@ def _long(n: int) -> str:
     return f"{'- ' * (n < 0)}long {digits}%uint63"
 
 
-def _end(x: Fraction) -> str:
-    """Of an answer. These hold nearly all the digits of a file."""
+def _quick(x: Fraction) -> str:
+    """For answers and tokens, which hold nearly all the digits of a file."""
     if max(x.numerator.bit_length(), x.denominator.bit_length()) <= _DECIMAL_BITS:
         return fraction(x)
     return f"({_long(x.numerator)} # Z.to_pos ({_long(x.denominator)}))"
@@ -54,7 +56,9 @@ def rows(matrix: Rows, indent: int) -> str:
 
 
 def token(x: Token, dim: int) -> str:
-    return vector(x.get(k, Fraction(0)) for k in range(dim))
+    if _SPARSE * len(x) < dim:
+        return f"(sparse {dim} {listed(f'({k}%nat, {_quick(entry)})' for k, entry in x.items())})"
+    return listed(_quick(x.get(k, Fraction(0))) for k in range(dim))
 
 
 def tokens(X: Input, dim: int) -> str:
@@ -90,11 +94,30 @@ def column(items: Iterable[str]) -> str:
     return "[\n  " + ";\n  ".join(items) + "]"
 
 
-def answer(query: Query, dim: int) -> str:
+def _about(query: Query) -> str:
     low, high = query.answer
-    about = f"{scientific((low + high) / 2, _SHOWN_DIGITS)} +- {scientific((high - low) / 2, up=True)}"
-    return f"answer {tokens(query.input, dim)}\n    (* {about} *) {_end(low)} {_end(high)}"
+    return f"(* {scientific((low + high) / 2, _SHOWN_DIGITS)} +- {scientific((high - low) / 2, up=True)} *)"
 
 
-def answers(transcript: Iterable[Query], dim: int) -> str:
-    return column(answer(query, dim) for query in transcript)
+def answer(query: Query, dim: int) -> str:
+    return f"answer {tokens(query.input, dim)}\n    {_about(query)} {' '.join(map(_quick, query.answer))}"
+
+
+def _places(query: Query) -> int | None:
+    """Of an answer that is a long decimal. They are rounded up, so that many answers share them."""
+    bottom = lcm(*(end.denominator for end in query.answer))
+    places = ceil((log10(bottom) + 8) / 8) * 8
+    return places if bottom.bit_length() > _DECIMAL_BITS and not 10**places % bottom else None
+
+
+def answers(transcript: Sequence[Query], dim: int) -> str:
+    def written(query: Query, places: int | None) -> str:
+        if places is None:
+            return answer(query, dim)
+        low, high = (int(end * 10**places) for end in query.answer)
+        ends = f"({_long(low)}) ({_long(high - low)}) ten_to_{places}"
+        return f"answer_from {tokens(query.input, dim)}\n    {_about(query)} {ends}"
+
+    each = [*map(_places, transcript)]
+    powers = (f"\n  let ten_to_{n} := Z.to_pos (10 ^ {n}) in" for n in sorted(set(filter(None, each))))
+    return "".join(powers) + " " * any(each) + column(map(written, transcript, each))

@@ -7,9 +7,9 @@ from exactattn.checker import read
 from exactattn.errors import InputError, Undecided
 from exactattn.files import PathLike, scratch_folder, write_file
 from exactattn.progress import Progress
-from exactattn.verification.coq.library import compiled_library
+from exactattn.verification.coq.library import axioms_of_applied, compiled_library
 from exactattn.verification.coq.statement import coq_source
-from exactattn.verification.coq.theorems import THEOREM
+from exactattn.verification.coq.theorems import AUDIT, THEOREM
 from exactattn.verification.coq.tools import CoqFailure, compile_file
 
 _NAME = "Certificate.v"
@@ -52,22 +52,27 @@ def assumptions(printed: str) -> list[str]:
 
 
 def prove_source(
-    source: str, keep: PathLike | None = None, progress: Progress | None = None, claim: str = "this claim"
+    source: str, keep: PathLike | None = None, progress: Progress | None = None, claim: str = "this claim", by_computation: bool = False
 ) -> str:
-    """A sentence on what Coq proved. Raises Undecided if it did not."""
+    """A sentence on what Coq proved. Raises Undecided if it did not.
+
+    A proof `by_computation` is one that theorems.py wrote. It has no axioms but those of the lemmas that it
+    applies, so it is spared the seconds that Coq takes to find them again.
+    """
     if keep is not None:  # first, since it can be taken to a machine that has Coq
         write_file(keep, source)
     library = compiled_library(progress)
     if progress:
         progress("proving in Coq", 0, None)
     with scratch_folder() as folder:
-        (folder / _NAME).write_text(source, encoding="utf-8")
+        (folder / _NAME).write_text(source.removesuffix(AUDIT) if by_computation else source, encoding="utf-8")
         try:
-            used = assumptions(compile_file(_NAME, folder, library))
+            printed = compile_file(_NAME, folder, library)
         except CoqFailure as failure:
             raise Undecided(
                 f"Coq did not prove the claim, with the library in {library}: {failure}"
             ) from None
+    used = assumptions(axioms_of_applied(library) if by_computation else printed)
     integers = [name for name in used if name in _OF_MACHINE_INTEGERS]
     if others := [name for name in used if name not in _OF_THE_REALS and name not in integers]:
         raise Undecided(f"Coq's theorem rests on {others[0]}, which is not an allowed axiom")

@@ -4,6 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 THEOREM = "certificate"
+AUDIT = f"Print Assumptions {THEOREM}.\n"  # the last line of every file
+# All that these files apply. Their axioms are listed once, when the library is compiled.
+LEMMAS = {
+    "Recovery": ("enclosed", "fitted", "exact"),
+    "Transformers": ("enclosed", "fitted", "exact"),
+    "Labels": ("enclosed", "fitted", "exact"),
+    "Ambiguity": ("differ", "plane", "gives"),
+    "Pairs": ("agreement", "agreement_up_to", "separation", "written_differently", "distinct"),
+}
+APPLIED = [f"{module}.{name}_sound" for module, names in LEMMAS.items() for name in names]
 
 _HEADER = """\
 (** The claim of an exactattn certificate, as a theorem about the real numbers.
@@ -48,6 +58,7 @@ def definition(name: str, kind: str, term: str) -> str:
 def written(theorem: Theorem, name: str) -> str:
     """`name` is a file name that Coq accepts, for the header."""
     parts = theorem.parts
+    assert all(part.lemma.split()[0] in APPLIED for part in parts)
     meaning = "\n    ".join(part.meaning for part in parts)
     statement = " /\\\n  ".join(f"({part.statement})" if len(parts) > 1 else part.statement for part in parts)
     steps = [f"refine ({part.lemma} _).\n    {_BY_COMPUTATION}." for part in parts]
@@ -61,6 +72,6 @@ def written(theorem: Theorem, name: str) -> str:
         "(** * The claim *)\n\nOpen Scope R_scope.",
         *theorem.words,
         f"(** {meaning} *)\nTheorem {THEOREM} :\n  {statement}.\nProof.\n{proof}\nQed.",
-        f"Print Assumptions {THEOREM}.",
+        AUDIT,
     ]
     return "\n\n".join(section.rstrip() for section in sections) + "\n"

@@ -1,7 +1,7 @@
 (** Labels, steps 1 and 2: two labels on either side of the boundary make one answer. *)
 
 From Coq Require Import FunctionalExtensionality.
-From ExactAttn Require Export Certified.Claims Certified.Lone.
+From ExactAttn Require Export Probes Certified.Claims Certified.Lone.
 From ExactAttn Require Import Certified.Logits.
 From ExactAttn Require Certified.Enclosure.
 Open Scope R_scope.
@@ -125,8 +125,8 @@ Lemma pair_sound d size labels bracket h c : head_labels d h c labels ->
   check_pair d size labels bracket = true -> answers_with d h c (snd bracket).
 Proof.
   intros given small. destruct bracket as [[places k] shown]. unfold check_pair, answers_with. cbn [snd].
-  destruct (inputs_of _ _) as [[[|x [|b [|]]] [|x' [|b' [|]]]]|] eqn:signs; try easy.
-  destruct (list_eq_dec _ _ _) as [->|]; [|easy]. destruct (Enclosure.token_eq_dec b b') as [<-|]; [|easy].
+  destruct (inputs_of _ _) as [[[|x [|b [|]]] [|x' [|b' [|]]]]|] eqn:signs; try discriminate.
+  destruct (list_eq_dec _ _ _) as [->|]; [|discriminate]. destruct (Enclosure.token_eq_dec b b') as [<-|]; [|discriminate].
   set (a := moved d (big_vec x) _ _). cbv zeta. rewrite !andb_true_iff.
   intros [[[_ longer%same_token_sound] lower%big_leb_true] upper%big_leb_true].
   apply (inputs_sound _ _ _ _ _ _ _ given) in signs. cbn [input_of map] in *. rewrite !attend_pair in *.

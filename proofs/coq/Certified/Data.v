@@ -67,6 +67,14 @@ Definition input_of (X : list (list Q)) : list vec := map vec_of X.
 (** An input, and a closed interval around the output on it. *)
 Record Answer := answer { tokens : list (list Q); low : Q; high : Q }.
 
+(** The answer from start / bottom to (start + width) / bottom. *)
+Definition answer_from (X : list (list Q)) (start width : Z) (bottom : positive) : Answer :=
+  answer X (start # bottom) (start + width # bottom).
+
+(** A token of width d by the entries that are not 0, each after its coordinate. *)
+Definition sparse (d : nat) (given : list (nat * Q)) : list Q :=
+  map (fun i => match find (fun entry => fst entry =? i)%nat given with Some (_, x) => x | None => 0%Q end) (seq 0 d).
+
 (** An input, and whether the output on it is above 0. *)
 Record Label := label { labelled : list (list Q); above_zero : bool }.
 

@@ -5,7 +5,7 @@
     precision, which decides only how often a true claim is confirmed. *)
 
 From ExactAttn Require Export Certified.Numbers.
-From ExactAttn Require Import Certified.Intervals.
+From ExactAttn Require Import Certified.Exponential.
 Open Scope R_scope.
 
 (** * An input, with each run of one token written once *)
@@ -161,13 +161,13 @@ Qed.
 (** * The mean, in intervals *)
 
 Definition interval_weight p (s : I.type) (shift : bigQ) (t : Seen) : I.type :=
-  I.mul p (around p (big_nat (copies t))) (floored_exp p (I.mul p s (around p (reading t - shift)))).
+  I.mul p (around p (big_nat (copies t))) (quick_exp p (I.mul p s (around p (reading t - shift)))).
 
 Lemma holds_weight p square shift t :
   holds (interval_weight p (around_scale p square) shift t) (weight (scale_of square) (real shift) t).
 Proof.
   unfold interval_weight, weight. rewrite <- real_nat, <- real_sub.
-  auto using holds_mul, holds_around, holds_floored_exp, holds_scale.
+  auto using holds_mul, holds_around, holds_quick_exp, holds_scale.
 Qed.
 
 (** The reading with the largest score.  Shifted by it, no exponential is above 1. *)

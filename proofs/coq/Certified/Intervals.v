@@ -63,17 +63,6 @@ Proof.
   change (BigZ.to_Z 0) with 0%Z. simpl. lra.
 Qed.
 
-Lemma real_integer n : real (BigQ.Qz n) = IZR (BigZ.to_Z n).
-Proof. unfold real, Q2R. simpl. lra. Qed.
-
-Lemma real_fraction n m : real (BigQ.Qq n m) = IZR (BigZ.to_Z n) / IZR (BigN.to_Z m).
-Proof.
-  unfold real, BigQ.to_Q. rewrite BigN.spec_eqb. change (BigN.to_Z BigN.zero) with 0%Z.
-  destruct (Z.eqb_spec (BigN.to_Z m) 0) as [->|H]; unfold Q2R, Rdiv; cbn [Qnum Qden].
-  - rewrite Rinv_0. ring.
-  - pose proof (BigN.spec_pos m). now rewrite Z2Pos.id by lia.
-Qed.
-
 Definition around p (x : bigQ) : I.type :=
   match x with
   | BigQ.Qz n => point n
@@ -87,12 +76,16 @@ Proof.
 Qed.
 
 Definition around_scale p (square : Q) : I.type :=
-  if Qle_bool 0 square then I.sqrt p (around p (big square))
+  if Qeq_bool square 1 then point 1 else if Qle_bool 0 square then I.sqrt p (around p (big square))
   else I.neg (I.sqrt p (around p (- big square))).
 
 Lemma holds_scale p square : holds (around_scale p square) (scale_of square).
 Proof.
-  unfold around_scale, scale_of. rewrite <- real_big, <- real_opp.
+  unfold around_scale, scale_of. destruct (Qeq_bool square 1) eqn:plain.
+  { apply Qeq_bool_iff in plain. replace (Qle_bool 0 square) with true by now rewrite plain.
+    rewrite (Qeq_eqR _ _ plain), RMicromega.Q2R_1, sqrt_1.
+    apply (holds_point 1). }
+  rewrite <- real_big, <- real_opp.
   destruct (Qle_bool 0 square); [|apply (I.neg_correct _ (Xreal _))];
     apply (I.sqrt_correct p _ (Xreal _)), holds_around.
 Qed.

@@ -241,10 +241,44 @@ Proof. intros Hi. unfold real_vec, at_. now rewrite nth_tabulate. Qed.
 Lemma forallb_range d p : forallb p (seq 0 d) = true <-> forall i, (i < d)%nat -> p i = true.
 Proof. rewrite forallb_forall. now setoid_rewrite in_range. Qed.
 
+Lemma real_integer n : real (BigQ.Qz n) = IZR (BigZ.to_Z n).
+Proof. unfold real, Q2R. simpl. lra. Qed.
+
+Lemma real_fraction n m : real (BigQ.Qq n m) = IZR (BigZ.to_Z n) / IZR (BigN.to_Z m).
+Proof.
+  unfold real, BigQ.to_Q. rewrite BigN.spec_eqb. change (BigN.to_Z BigN.zero) with 0%Z.
+  destruct (Z.eqb_spec (BigN.to_Z m) 0) as [->|H]; unfold Q2R, Rdiv; cbn [Qnum Qden].
+  - rewrite Rinv_0. ring.
+  - pose proof (BigN.spec_pos m). now rewrite Z2Pos.id by lia.
+Qed.
+
+(** A sum over the least common denominator.  That is quicker than lowest terms where denominators are alike. *)
+Definition plus_common (x y : bigQ) : bigQ :=
+  match x, y with
+  | BigQ.Qq n m, BigQ.Qq n' m' =>
+      let common := BigN.gcd m m' in
+      let a := (m' / common)%bigN in
+      let b := (m / common)%bigN in
+      if ((m * a =? m' * b) && (0 <? m * a))%bigN then BigQ.Qq (n * BigZ.Pos a + n' * BigZ.Pos b) (m * a)
+      else (x + y)%bigQ
+  | _, _ => (x + y)%bigQ
+  end.
+
+Lemma real_plus_common x y : real (plus_common x y) = real x + real y.
+Proof.
+  destruct x as [|n m], y as [|n' m']; try apply real_add. unfold plus_common. cbv zeta.
+  generalize (m' / BigN.gcd m m')%bigN, (m / BigN.gcd m m')%bigN. intros a b.
+  destruct (_ && _) eqn:checked; [|apply real_add].
+  rewrite andb_true_iff, BigN.spec_eqb, BigN.spec_ltb, Z.eqb_eq, Z.ltb_lt, !BigN.spec_mul in checked.
+  destruct checked as [same%(f_equal IZR) positive%IZR_lt]. rewrite !mult_IZR in *. change (IZR (BigN.to_Z 0)) with 0 in positive.
+  rewrite !real_fraction, BigZ.spec_add, !BigZ.spec_mul, BigN.spec_mul, plus_IZR, !mult_IZR, Rdiv_plus_distr. cbn [BigZ.to_Z].
+  f_equal; [|rewrite same in *]; field; split; intros E; rewrite E in positive; lra.
+Qed.
+
 Fixpoint big_dot (d : nat) (x y : list bigQ) : bigQ :=
   match d, x, y with
   | S k, a :: x', b :: y' =>
-      if big_eqb a 0 then big_dot k x' y' else plus_reduced (a * b) (big_dot k x' y')
+      if big_eqb a 0 then big_dot k x' y' else plus_common (a * b) (big_dot k x' y')
   | _, _, _ => 0%bigQ
   end.
 
@@ -255,7 +289,7 @@ Proof.
   1, 2: rewrite real_0; symmetry; apply Sum_zero; intros; rewrite real_vec_nil; ring.
   transitivity (real a * real b + real (big_dot d x y)).
   - destruct (big_eqb_spec a 0) as [->|_]; [rewrite real_0; ring|].
-    now rewrite real_plus_reduced, real_mul.
+    now rewrite real_plus_common, real_mul.
   - rewrite IH. unfold dot. cbn [seq Sum]. now rewrite <- seq_shift, Sum_map.
 Qed.
 

@@ -1,7 +1,7 @@
 (** A proved enclosure of a Transformer's output.  The weights are found once, for all its kinks. *)
 
 From Coq Require Import FunctionalExtensionality.
-From ExactAttn Require Import Certified.Intervals Certified.Enclosure.
+From ExactAttn Require Import Certified.Exponential Certified.Enclosure.
 From ExactAttn Require Certified.Slopes.
 From ExactAttn Require Export Certified.Lines.
 Open Scope R_scope.
