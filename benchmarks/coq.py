@@ -15,6 +15,8 @@ _CERTIFICATES = [
     "certify --dim 24 --rank 3",
     "certify --dim 3 --heads 2",
     "certify --dim 8 --heads 4",
+    "certify --dim 4 --hidden 6",
+    "certify --dim 4 --answers labels",
     "certify --dim 2 --family stacked",
 ]
 

@@ -42,6 +42,9 @@ def check(
         str | None,
         option("[FILE.v]", "Also have Coq prove the claim, and keep the source if a file is named."),
     ] = None,
+    bundle: Annotated[
+        str | None, option("DIR", "Write all that a referee needs to verify it, in a new folder.")
+    ] = None,
     dim: Dim = None,
     answers: Answers = None,
     batched: Batched = False,
@@ -59,7 +62,7 @@ def check(
 
     def work(progress: Progress) -> Result:
         result = exactattn.check(**given, coq=kept or coq is not None, progress=progress)
-        text = repr(result) + wrote([kept] if kept and result.coq else [])
+        text = repr(result) + wrote([path for path in (kept, bundle) if path and result])
         return Result(text, result.to_json() if json else None, result.status)
 
     carry_out(work, timeout, json, [kept])

@@ -37,7 +37,11 @@ PAGES = {
         ["recover examples/head.json --answers float32 -o model.json", "recover --dim 16 --rank 2"],
     ),
     "check": Page(
-        {"Further checks": "coq against family vocabulary", "How to ask the target of --against": _TARGET},
+        {
+            "Further checks": "coq against family vocabulary",
+            "What to write": "bundle",
+            "How to ask the target of --against": _TARGET,
+        },
         ["check certificate.json", "check certificate.json --against examples/head.json"],
     ),
     "witness": Page(

@@ -29,7 +29,8 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
         return []
     if oracle.labels:
         return [
-            "Assumed: every label is the sign of the true output, also a relative 2e-13 from the boundary."
+            "Assumed: every label is the sign of the true output, even a few dozen roundings from the "
+            "boundary."
         ]
     return ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
 

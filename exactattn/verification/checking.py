@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from exactattn import checker
 from exactattn.checker import MAX_BYTES
-from exactattn.checker.claims import Identifiability, Membership, models_of
+from exactattn.checker.claims import Claim, Identifiability, Membership, models_of
 from exactattn.checker.wording import description, statements
 from exactattn.display.blocks import Block, Listing
 from exactattn.display.parameters import kind_of, model_blocks
@@ -21,14 +21,8 @@ from exactattn.keywords import keyword
 from exactattn.models import AnyModel
 from exactattn.progress import Progress
 from exactattn.recovery.options import Answers, Number, Options
+from exactattn.verification import bundles
 from exactattn.verification.coq import proving
-
-_FIRST_WITNESS = "that the first two members differ, and give the same outputs,"
-_BEYOND_WITNESS = (
-    "All else above, such as further pairs, the rank and what is determined, rests on the checker."
-)
-_THE_RANK = "that no two nearby members give the same outputs,"
-_BEYOND_RANK = "The count of members within the bound rests on the checker."
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +60,19 @@ class Check(Shown):
         return Report(self.status, [*blocks, *self.statements])
 
 
+def _in_coq(claim: Claim, source: str, keep: PathLike | None, progress: Progress | None) -> list[str]:
+    part, beyond = proving.coverage(claim)
+    try:
+        proved = proving.prove_source(
+            source, keep, progress, part, not isinstance(claim, Identifiability | Membership)
+        )
+    except Undecided as error:
+        has_twins = isinstance(claim, Identifiability) and bool(claim.evidence.twins)
+        limit = " Its lemmas cover no witness that changes the argument of a root, a logarithm or a sine."
+        raise Undecided(f"the checker accepts the certificate, but {error}{limit * has_twins}") from None
+    return [proved, *(f"Not in Coq: {sentence}" for sentence in beyond)]
+
+
 def check(
     certificate: PathLike | bytes | Certificate | None,
     *,
@@ -73,6 +80,7 @@ def check(
     family: Any = None,
     vocabulary: Any = None,
     coq: bool | PathLike = False,
+    bundle: PathLike | None = None,
     dim: int | None = None,
     answers: Answers | None = None,
     batched: bool = False,
@@ -99,7 +107,8 @@ def check(
     `vocabulary` must have the certificate's tokens among its rows, and lie in its plane.
 
     `coq` also has Coq prove an accepted claim, and keeps the source if it names a file. If Coq does not
-    prove it, Undecided is raised.
+    prove it, Undecided is raised. `bundle` names a new folder, in which to write all that a referee needs to
+    verify an accepted claim.
     """
     options = Options.of(locals() | {"family": None})
     if against is None:
@@ -116,6 +125,8 @@ def check(
         keep = None if isinstance(coq, bool) else coq
         if keep is not None:
             check_destination(keep)
+        if bundle is not None:
+            bundles.require_unused(bundle)
         source = proving.source_of(data, keep) if coq else None  # so that an uncovered kind is refused early
         options.report("checking")
         claim = checker.establish(data)
@@ -138,16 +149,8 @@ def check(
         return Check(False, (str(error),))
     models = {name: model_of(model) for name, model in models_of(claim).items()}
     formula = tuple(description(claim)) if isinstance(claim, Identifiability | Membership) else ()
-    if source is None:
-        return Check(True, (*sentences, *replayed), models, formula=formula)
-    has_twins = isinstance(claim, Identifiability) and bool(claim.evidence.twins)
-    has_census = isinstance(claim, Identifiability) and claim.evidence.census is not None
-    part = _FIRST_WITNESS if has_twins else _THE_RANK if has_census else "this claim"
-    try:
-        in_coq = proving.prove_source(source, keep, progress, part, not formula)
-    except Undecided as error:
-        limit = " Its lemmas cover no witness that changes the argument of a root, a logarithm or a sine."
-        raise Undecided(f"the checker accepts the certificate, but {error}{limit * has_twins}") from None
-    beyond = [_BEYOND_WITNESS] * has_twins + [_BEYOND_RANK] * has_census
-    outside_coq = [f"Not in Coq: {sentence}" for sentence in beyond + replayed]
-    return Check(True, (*sentences, in_coq, *outside_coq), models, "proved", formula)
+    in_coq = [] if source is None else _in_coq(claim, source, keep, progress)
+    if bundle is not None:
+        bundles.write_bundle(bundle, claim, data)
+    others = [f"Not in Coq: {sentence}" for sentence in replayed] if in_coq else replayed
+    return Check(True, (*sentences, *in_coq, *others), models, "proved" if in_coq else None, formula)

@@ -68,7 +68,9 @@ def test_only_numbers_reach_the_source():
 @pytest.mark.parametrize("sample", COVERED, ids=lambda path: path.stem)
 def test_the_statement_does_not_mention_the_checker(sample):
     claim = re.search(r"\* The claim \*.*?^Proof\.", source_of(sample.read_bytes(), None), re.S | re.M)[0]
-    assert "Theorem" in claim and not re.search(r"check|Recovery\.|Pairs\.|Ambiguity\.|plan\b", claim)
+    assert "Theorem" in claim and not re.search(
+        r"check|Recovery\.|Pairs\.|Ambiguity\.|Labels\.|Transformers\.|plan\b", claim
+    )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,8 @@ def test_the_statement_does_not_mention_the_checker(sample):
 )
 def test_any_other_assumption_fails(monkeypatch, printed):
     monkeypatch.setattr(proving, "compiled_library", lambda progress: Path())
-    monkeypatch.setattr(proving, "compile_file", lambda *_: printed)
+    monkeypatch.setattr(proving, "compile_file", lambda *_: "Closed under the global context")
+    monkeypatch.setattr(proving, "axioms_of_applied", lambda _: printed)
     with pytest.raises(ea.Undecided):
         ea.check(EXACT, coq=True)
 
@@ -132,7 +135,9 @@ def test_coq_alone_refuses_a_false_certificate(kind, edit):
 def coq_verdicts(certificates, folder):
     """Whether each computation in a certificate's proof gives true, all in one run of Coq."""
     text = "From ExactAttn Require Import Certified.Claims.\n"
-    text += "From ExactAttn Require Certified.Recovery Certified.Pairs.\n"
+    text += (
+        "From ExactAttn Require Certified.Recovery Certified.Pairs Certified.Transformers Certified.Labels.\n"
+    )
     for index, data in enumerate(certificates):
         body = re.search(r"(?s)\(\*\* \* The data.*Qed\.", source_of(encoded(data), None))[0]
         report = (

@@ -9,9 +9,12 @@ import sympy
 
 from exactattn.ambiguity.families import naming
 from exactattn.ambiguity.families.certifying import Certified
+from exactattn.checker.claims import Identifiability, Membership
 from exactattn.checker.formulas import Family
+from exactattn.checker.phrases import EXACT_BITS
 from exactattn.checker.wording import statements
 from exactattn.checker.wording.formulas import Notation, written
+from exactattn.checker.work import height
 from exactattn.display import latex
 from exactattn.errors import InputError, counted, listed
 from exactattn.families.design import Design
@@ -51,8 +54,9 @@ def _definition(family: Family) -> str:
     return "{\\raggedright\n" + "\\par\n".join(paragraphs) + "\\par}\n\\noindent "
 
 
-def setting(name: str, family: Family) -> str:
+def setting(name: str | None, family: Family) -> str:
     """The family, with its formulas."""
+    named = "of the certificate" if name is None else rf"\texttt{{{latex.text(name)}}}"
     labels = ", ".join(f"${naming.latex_name(label)}$" for label in naming.arrays(family.names))
     signs = [
         f"${naming.latex_name(x)} {'>' if sign > 0 else '<'} 0$"
@@ -60,7 +64,7 @@ def setting(name: str, family: Family) -> str:
         if sign
     ]
     return (
-        rf"Let $f$ be the family \texttt{{{latex.text(name)}}}, with ${len(family.names)}$ real parameters "
+        rf"Let $f$ be the family {named}, with ${len(family.names)}$ real parameters "
         f"in {', '.join([labels, *signs])}. Its tokens are the rows of $\\mathsf{{X}}$, of width "
         f"${family.dim}$, and indices start at $0$.\\par\n"
     ) + _definition(family)
@@ -86,6 +90,23 @@ def value_lines(family: Family, *members: Mapping[str, Any]) -> list[str]:
             " & ".join([f"{name} &= {one}", *(f"{name}' &= {name if x == one else x}" for x in others)])
         )
     return lines
+
+
+def certificate_latex(claim: Identifiability | Membership, certificate: bytes) -> str:
+    """From a certificate alone, in the checker's own words."""
+    family = claim.evidence.family
+    members = claim.evidence.members[:2] if isinstance(claim, Membership) else ()
+    try:
+        text = setting(None, family)
+    except InputError:
+        text = "Let $f$ be the family whose formulas the certificate holds. "
+    text += latex.text(" ".join(statements(claim)))
+    if not members or max(height(x) for member in members for x in member) >= EXACT_BITS:
+        return latex.proposition(
+            f"{text} The members are those in the certificate.", [], [], latex.proved_by(certificate)
+        )
+    lines = value_lines(family, *(dict(zip(family.names, member, strict=True)) for member in members))
+    return latex.proposition(text, [], lines, latex.proved_by(certificate))
 
 
 def _determined(family: Family, certified: Certified, rank: int) -> str:

@@ -23,10 +23,10 @@ from exactattn.numbers.scalars import power_of_two, to_fmpq, to_fraction
 from exactattn.numbers.tokens import float_tokens, token
 from exactattn.oracle.asking import Oracle
 
-# Relative to the flip. It is some times what bisection leaves, and a thousand roundings of a float64 target.
-_MARGIN = 2.0**-42
+_MARGIN = 2.0**-48  # relative to the terms of an output: 32 roundings of a float64 target
+_BISECTED = 32  # margins, which cover what bisection leaves of a probe's length
 _WIDENINGS = (1, 2**6, 2**12)  # for a target whose boundary is blurred
-_LEAST_C = 2.0**-18  # times the margin, this is below any c that was told from 0
+_LEAST_C = 2.0**-10  # times the margin, this covers a c that was not told from 0
 
 
 class Flips(NamedTuple):
@@ -56,7 +56,7 @@ def _lone_inputs(y: Floats, v: Floats, c: float, pivot: int, margin: float) -> F
 
 def _probe_inputs(a: Floats, b: Floats, length: float, grain: float, margin: float) -> Floats:
     """All is in multiples of the grain, so that float64 adds exactly. The entries of a are 0 and ±1."""
-    width = margin * (length + abs(b).sum() / 8)
+    width = margin * (_BISECTED * length + abs(b).sum())
     b, lengths = (np.round(x / grain) * grain for x in (b, length + np.array([-width, width])))
     return floats([[end * a + b, b] for end in lengths])
 
@@ -70,7 +70,7 @@ def _rewritten(model: Model, entries: Callable[[Array], Array]) -> Model:
 
 def _in_decimals(array: Array) -> Array:
     """With all the digits that float64 holds of the largest entry."""
-    radius = to_fmpq(abs(array).max()) * power_of_two(-44)
+    radius = to_fmpq(abs(array).max()) * power_of_two(-46)
     return np.asarray(each(lambda x: to_fraction(shorten(Ball(to_fmpq(x), radius))), array))
 
 
@@ -109,6 +109,6 @@ def with_brackets(oracle: Oracle, problem: Problem, learned: Learned, flips: Fli
     nearest = _rewritten(
         model, partial(each, lambda x: Fraction(x).limit_denominator(problem.max_denominator))
     )
-    is_exact = problem.max_denominator**2 * _MARGIN < 1 and _gives(nearest, brackets)
+    is_exact = problem.max_denominator**2 * _BISECTED * _MARGIN < 1 and _gives(nearest, brackets)
     model = nearest if is_exact else _rewritten(model, _in_decimals)
     return replace(learned, model=model, exact=is_exact, evidence=evidence, skipped=skipped)

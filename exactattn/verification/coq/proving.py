@@ -4,6 +4,7 @@ import os
 import re
 
 from exactattn.checker import read
+from exactattn.checker.claims import Claim, Identifiability
 from exactattn.errors import InputError, Undecided
 from exactattn.files import PathLike, scratch_folder, write_file
 from exactattn.progress import Progress
@@ -32,6 +33,23 @@ _OF_MACHINE_INTEGERS = {
     *(f"PrimInt63.{name}" for name in _PRIMITIVES.split()),
     *(f"Uint63.{name}" for name in _SPECIFICATIONS.split()),
 }
+ALLOWED_AXIOMS = _OF_THE_REALS | _OF_MACHINE_INTEGERS
+
+_FIRST_WITNESS = "that the first two members differ, and give the same outputs,"
+_BEYOND_WITNESS = (
+    "All else above, such as further pairs, the rank and what is determined, rests on the checker."
+)
+_THE_RANK = "that no two nearby members give the same outputs,"
+_BEYOND_RANK = "The count of members within the bound rests on the checker."
+
+
+def coverage(claim: Claim) -> tuple[str, list[str]]:
+    """The part of a claim that its theorem states, and sentences on the rest."""
+    if isinstance(claim, Identifiability) and claim.evidence.twins:
+        return _FIRST_WITNESS, [_BEYOND_WITNESS]
+    if isinstance(claim, Identifiability) and claim.evidence.census is not None:
+        return _THE_RANK, [_BEYOND_RANK]
+    return "this claim", []
 
 
 def source_of(data: bytes, keep: PathLike | None) -> str:
@@ -52,7 +70,11 @@ def assumptions(printed: str) -> list[str]:
 
 
 def prove_source(
-    source: str, keep: PathLike | None = None, progress: Progress | None = None, claim: str = "this claim", by_computation: bool = False
+    source: str,
+    keep: PathLike | None = None,
+    progress: Progress | None = None,
+    claim: str = "this claim",
+    by_computation: bool = False,
 ) -> str:
     """A sentence on what Coq proved. Raises Undecided if it did not.
 
@@ -65,7 +87,9 @@ def prove_source(
     if progress:
         progress("proving in Coq", 0, None)
     with scratch_folder() as folder:
-        (folder / _NAME).write_text(source.removesuffix(AUDIT) if by_computation else source, encoding="utf-8")
+        (folder / _NAME).write_text(
+            source.removesuffix(AUDIT) if by_computation else source, encoding="utf-8"
+        )
         try:
             printed = compile_file(_NAME, folder, library)
         except CoqFailure as failure:
@@ -74,7 +98,7 @@ def prove_source(
             ) from None
     used = assumptions(axioms_of_applied(library) if by_computation else printed)
     integers = [name for name in used if name in _OF_MACHINE_INTEGERS]
-    if others := [name for name in used if name not in _OF_THE_REALS and name not in integers]:
+    if others := [name for name in used if name not in ALLOWED_AXIOMS]:
         raise Undecided(f"Coq's theorem rests on {others[0]}, which is not an allowed axiom")
     machine = ", and Coq's machine integers" if integers else ""
     return (
