@@ -19,6 +19,11 @@ $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@
 
+# eslint and axe, which check the book.
+node_modules: package-lock.json
+	npm ci --silent
+	touch $@
+
 demo: $(VENV)/has-core
 	mkdir -p build
 	$(BIN)/exactattn certify examples/head.json -o build/certificate.json
@@ -27,8 +32,8 @@ demo: $(VENV)/has-core
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest -q -n 2
 
-# What `test` leaves out: it needs coqc, pdflatex, chromium, torch, transformers and Hugging Face.
-test-all: $(VENV)/has-all $(VENV)/has-torch
+# What `test` leaves out: it needs coqc, pdflatex, chromium, npm, torch, transformers and Hugging Face.
+test-all: $(VENV)/has-all $(VENV)/has-torch node_modules
 	$(BIN)/python -m pytest -q -n 2 -m "coq or torch or hub or cvc5 or notebooks or browser or docs or latex or slow"
 
 # Two cases of each test of `test`, on the lowest versions that pyproject.toml allows. The checker uses no library.
@@ -38,11 +43,12 @@ test-lowest: | $(BIN)/python
 	$(BIN)/python -m uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e ".[test]"
 	$(VENV)/lowest/bin/python -m pytest -q -n 2 --few-cases --ignore tests/checker
 
-lint: $(VENV)/has-all
+lint: $(VENV)/has-all node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy exactattn proofs
 	$(BIN)/lint-imports
+	npx eslint exactattn/course/scripts
 
 # The theory, and then Certified/, whose soundness theorems are compiled and audited by using them.
 coq: $(VENV)/has-core

@@ -80,3 +80,16 @@ PARTS = (
 )
 
 NAMES = tuple(name for part in PARTS for name in part.names)
+
+# A path for one hour, after the opening chapter.
+HOUR = ("one-token", "two-tokens", "logit", "probes", "shared-heads")
+
+# The paper's results, each with the lessons that teach it.
+RESULTS = (
+    ("Theorem 4.1", "one head from d² + d queries", ("one-token", "two-tokens", "logit", "probes")),
+    ("Section 4.1", "one-layer Transformers", ("antisymmetry", "relu")),
+    ("Theorem 5.1", "low rank", ("compressed-sensing", "cross")),
+    ("Theorem 6.1", "inexact answers", ("noise",)),
+    ("Proposition 7.1", "many heads are not identifiable", ("shared-heads",)),
+    ("Appendix B", "labels", ("labels",)),
+)

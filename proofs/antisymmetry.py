@@ -47,8 +47,9 @@ LESSON = Lesson(
     body=[
         halves,
         Definitions(
-            "Attention forms z, the weighted mean of the tokens. The columns of a d×m matrix A are the "
-            "units, the ReLU acts on each entry, and w adds the units up.",
+            "Attention forms z, the weighted mean of the tokens, which are the rows of X; e_N picks out the "
+            "last. The columns of a d×m matrix A are the units, the ReLU acts on each entry, and w adds the "
+            "units up to the answer T.",
             [mean, relu, transformer],
         ),
         odd,
@@ -58,6 +59,9 @@ LESSON = Lesson(
     claim="For every width, length and number of units, a one-layer Transformer without "
     "biases has an odd part that is a single head with the same W.",
     conclusion=[reduction],
+    leaves_out=[
+        "How to learn W when Aw is zero.",
+    ],
     example=Example(
         "The first unit is active for X and the second for −X. The difference is the plain head's answer.",
         reduction.claim,
@@ -73,8 +77,8 @@ LESSON = Lesson(
     ),
     exercises=[
         Exercise(
-            "What is left if you add the two answers, rather than subtract them? Write z(X) "
-            "for the mean token; abs(...) acts on each entry of a vector.",
+            "What is left if you add the two answers, rather than subtract them? Bars, or abs, act on each "
+            "entry of a vector.",
             goal=eq(transformer(X) + transformer(-X), dot(w, blank(w))),
             names={"A": A, "X": X, "z": mean},
             answer=abs(A.T * mean(X)),

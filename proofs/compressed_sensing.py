@@ -128,6 +128,9 @@ LESSON = Lesson(
     claim="At width 2, a score is the inner product of W with the rank-one matrix abᵀ. In one example, two "
     "such measurements of four unknowns leave the hidden matrix as the only fit of least nuclear norm.",
     conclusion=[measurement, attained, unique],
+    leaves_out=[
+        "That random probes work at every width. The steps treat one example at width 2.",
+    ],
     example=Example(
         "This matrix fits both measurements too. It has rank 2, and a larger nuclear norm.",
         both(fits, norm > 2),

@@ -51,7 +51,8 @@ split = identity(
     numbers=NUMBERS,
 )
 independent = deduction(
-    "Distinct odds mix the remainders in different proportions, so they cannot cancel in both sums.",
+    "Call the two remainders s₁ and s₂. Distinct odds mix them in different proportions, so they cannot "
+    "cancel in both sums.",
     iff(
         both(eq(s1 + s2, 0), eq(s1 * (z1 + 1) / (z1 + 4) + s2 * (z2 + 1) / (z2 + 4), 0)),
         both(eq(s1, 0), eq(s2, 0)),
@@ -136,8 +137,8 @@ LESSON = Lesson(
             [rest, distinct],
         ),
         Definitions(
-            "Try to clear the denominators with a quadratic in n. The right one makes g a straight line, "
-            "which has no bend. A wrong one leaves a remainder m for each head.",
+            "Try to clear the denominators with a quadratic in n, whose coefficients are S and P. The right "
+            "one makes g a straight line, which has no bend. A wrong one leaves a remainder m for each head.",
             [cleared, bend, miss],
         ),
         split,
@@ -153,9 +154,14 @@ LESSON = Lesson(
         "For more than two heads the learner does the same with larger systems, and solves them by Newton's "
         "method. This lesson does not prove that case; the next shows how the result is certified.",
     ],
-    claim="For two distinct heads, four answers determine both signals and both scores of a probe. After a "
-    "small step in b two answers do, and the differences give each head's v and W exactly.",
+    claim="For two distinct heads, four answers determine the sum and the product of the odds, and then the "
+    "signals. A small enough step keeps the order of the odds, and among odds in that order two answers "
+    "suffice. Differences of signals and of scores give the entries of v and W.",
     conclusion=[fraction, poles, signals, matched, cheaper, entries],
+    leaves_out=[
+        "More than two heads, where the equations are larger and are solved by Newton's method.",
+        "That a random probe makes the heads distinct.",
+    ],
     example=Example(
         "With the right S and P, the four values of g lie on a line. The quadratic then has the roots −1 "
         "and −2.",

@@ -102,9 +102,11 @@ LESSON = Lesson(
         separated,
         general,
     ],
-    claim="Two heads with different odds cancel at one copy and at two only if both signals are zero. For "
-    "any number of heads, models that compute the same function have the same canonical form.",
-    conclusion=[independent, general],
+    claim="Two heads with different odds cancel both at one copy and at two only if both signals are zero.",
+    conclusion=[independent],
+    leaves_out=[
+        "More than two heads. The other steps treat two.",
+    ],
     example=Example(
         "These signals are tuned to cancel at one copy. A second copy gives them away.",
         both(eq(rest(1), 0), ne(rest(2), 0)),

@@ -55,6 +55,10 @@ LESSON = Lesson(
     claim="If W has rank at most r, then r columns and r rows that meet in an invertible block determine it, "
     "from r(2d − r) entries.",
     conclusion=[rebuilt, count],
+    leaves_out=[
+        "How the rank and an invertible block are found.",
+        "That a matrix of rank at most r is such a product LM, which is taken as the meaning of rank.",
+    ],
     example=Example(
         "A 3×3 matrix of rank 1 comes back from its first column and first row: five entries out of nine.",
         eq(C * inverse(U) * R, L * M),

@@ -21,7 +21,7 @@ inside = [between(low, m / q, high), between(low, n / r, high)]
 NUMBERS = {m: 2, q: 3, n: 4, r: 6, Q: 10, low: "0.666", high: "0.667"}
 
 enclosure = deduction(
-    "The sigmoid is increasing. So bounds on the attention weight are bounds on the score, and more digits "
+    "The sigmoid is increasing. So bounds on the attention weight are bounds on the score t, and more digits "
     "of the answer give tighter bounds. Checking them takes exp and no logarithm.",
     between(low, t, high),
     between(sigma(low), sigma(t), sigma(high)),
@@ -37,7 +37,7 @@ whole = deduction(
     either(eq(k, 0), abs(k) >= 1),
 )
 quotient = deduction(
-    "A numerator of size at least 1, over two factors of at most Q, cannot be very small.",
+    "A numerator g of size at least 1, over two factors s and u of at most Q, cannot be very small.",
     abs(gap / (s * u)) >= 1 / Q**2,
     abs(gap) >= 1,
     between(1, s, Q),
@@ -80,9 +80,12 @@ LESSON = Lesson(
     claim="Bounds on an attention weight enclose its score, and an enclosure narrower than 1/Q² holds at "
     "most one fraction with a denominator of at most Q.",
     conclusion=[enclosure, unique],
+    leaves_out=[
+        "How the fraction in an interval is found, by continued fractions.",
+    ],
     example=Example(
-        "The attention weight p is known to four digits, give or take 0.0001. That traps the score between ℓ "
-        "and h, where 2/3 is the only fraction with a denominator of at most 10.",
+        "The attention weight p is known to four digits, give or take u = 0.0001. That traps the score "
+        "between ℓ and h, where 2/3 is the only fraction with a denominator of at most 10.",
         both(sigma(low) <= p - u, p + u <= sigma(high), between(low, m / q, high), high - low < 1 / Q**2),
         {p: "0.6608", u: "0.0001", low: "0.665", high: "0.668", m: 2, q: 3, Q: 10},
         showing=[sigma(low), sigma(high), high - low, 1 / Q**2],

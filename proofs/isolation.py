@@ -31,8 +31,8 @@ NUMBERS = MODEL | {a: [5, 4], L: 13}
 on_circle = lam * (cos(theta) * e_i + sin(theta) * e_j)
 
 saturation = deduction(
-    "Far from a tie, a sigmoid is a switch, up to an error that falls exponentially. At L = 40 the error is "
-    "too small for float64 to hold beside 1.",
+    "Far from a tie, at a score of size L or more, a sigmoid is a switch, up to an error that falls "
+    "exponentially. At L = 40 the error is too small for float64 to hold beside 1.",
     abs(sigma(t) - switch(t)) <= exp(-L),
     both(L > 0, abs(t) >= L),
     using=[two_tokens.symmetry],
@@ -69,7 +69,7 @@ isolated = deduction(
 )
 steps = deduction(
     "To read W without falling off the jump, step by x and y in directions that alone leave the score as it "
-    "is. The long a then drops out of the change, which is one entry of W in those directions.",
+    "is. The long a then drops out of the change, which is xᵀWy.",
     eq(dot(a + x, W * (b + y)) - score, dot(x, W * y)),
     eq(dot(x, W * b), 0),
     eq(dot(a, W * y), 0),
@@ -80,16 +80,17 @@ LESSON = Lesson(
     name="isolation",
     title="Many heads from float64 answers",
     question="Interpolation needs far more digits than float64 has. Can we separate the heads with sixteen?",
-    idea="Make a very long. Nearly every head then gives the first token all of its attention or none, and "
-    "is easy to subtract. Only a head whose score is close to zero stays undecided, and we can study it "
-    "alone.",
+    idea="Make the a of a probe very long. Nearly every head then gives the first token all of its attention "
+    "or none, and is easy to subtract. Only a head whose score is close to zero stays undecided, and we can "
+    "study it alone.",
     body=[
         Definitions("A switch is 1 for a positive score and 0 for a negative one.", [switch]),
         saturation,
         leak,
         Definitions(
-            "Fix b, and subtract the answer to b alone from the answer to a probe. We write out two heads; "
-            "each further head adds one more term, and one more leak.",
+            "Fix b, and subtract the answer to b alone from the answer to a probe. What is left is r. We "
+            "write out two heads, with the scores t₁ and t₂; each further head adds one more term, and one "
+            "more leak.",
             [rest, t1, t2, gradient],
         ),
         total,
@@ -111,9 +112,14 @@ LESSON = Lesson(
         "together. The search for the jumps and the effect of rounding are not proved here; the learner "
         "tests its result on fresh queries.",
     ],
-    claim="Where every score is at least L in size, a probe's answer is linear in a. Where all but one are, "
-    "it gives the weight of the remaining head. Both hold up to an error proportional to exp(−L).",
+    claim="For two heads: where both scores are at least L in size, a probe's answer is linear in a, and "
+    "where the second is, the answer gives the first head's weight. Both hold up to an error proportional to "
+    "exp(−L). Steps that alone keep a score change it together by xᵀWy.",
     conclusion=[sector, isolated, steps],
+    leaves_out=[
+        "More than two heads.",
+        "The search for the jumps, and the effect of rounding.",
+    ],
     example=Example(
         "Head 2 has the score 13 and head 1 the score 1. Even this mild saturation gives that 1 to five "
         "digits.",

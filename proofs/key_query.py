@@ -57,9 +57,12 @@ LESSON = Lesson(
         same,
         learnable,
     ],
-    claim="Queries determine the product KᵀQ when v is not zero, and never its factors: every invertible G "
-    "gives another pair with the same function.",
+    claim="Every invertible G gives another pair of factors with the same function. But two heads with the "
+    "same v that answer a probe alike, and have a signal there, give that probe the same score.",
     conclusion=[same, learnable],
+    leaves_out=[
+        "That the probes cover every entry of KᵀQ, which is the lesson on probes.",
+    ],
     example=Example(
         "Both factors change, and the product does not.",
         eq(K2.T * Q2, K.T * Q),

@@ -71,7 +71,8 @@ steady = identity(
 )
 bracket = deduction(
     "The right side grows with λ, so if b·v is negative the label flips exactly once. Any two labels on "
-    "either side of the flip enclose the weight, and each further label can halve the range of λ.",
+    "either side of the flip, at λ = ℓ and λ = h, enclose the weight, and each further label can halve the "
+    "range of λ.",
     both(
         -(dot(b, v) / (high**2 * dot(a, v))) < sigma(score),
         sigma(score) <= -(dot(b, v) / (low**2 * dot(a, v))),
@@ -93,7 +94,7 @@ LESSON = Lesson(
     body=[
         scaling,
         ratios,
-        Definitions("For W, stretch the a of a probe by a factor λ.", [output]),
+        Definitions("For W, stretch the a of a probe by a factor λ, and call the output y.", [output]),
         stretched,
         Definitions("The output is zero when the weight has reached this level:", [level]),
         flip,
@@ -102,9 +103,14 @@ LESSON = Lesson(
         steady,
         bracket,
     ],
-    claim="Labels give v only up to a positive factor. The point where a stretched probe's label flips gives "
-    "aᵀWb exactly, and for c = 0 two labels around it give an enclosure.",
+    claim="Scaling v and c by a positive number changes no label, and for c = 0 one label compares a ratio "
+    "of entries of v with any number. The point where a stretched probe's label flips gives aᵀWb exactly, "
+    "and for c = 0 two labels around it enclose the weight.",
     conclusion=[scaling, ratios, reading, bracket],
+    leaves_out=[
+        "The ratios of the entries of v when c is not zero.",
+        "That a flip exists, and that bisection converges to it.",
+    ],
     example=Example(
         "The label flips between ℓ and h. That encloses the weight, and with it the score −2.",
         both(balanced(low) <= 0, balanced(high) > 0, bracket.claim),

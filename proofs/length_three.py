@@ -65,7 +65,7 @@ LESSON = Lesson(
             [two],
         ),
         blind,
-        Definitions("This function will measure the failure of the symmetry.", [excess]),
+        Definitions("This function, the excess, will measure the failure of the symmetry.", [excess]),
         third,
         positive,
         Plot(
@@ -78,9 +78,9 @@ LESSON = Lesson(
         sees,
         enough,
     ],
-    claim="There are different models that agree on every input of one or two tokens. Three tokens tell this "
-    "pair apart, and indeed any two models that differ at all.",
-    conclusion=[blind, sees, enough],
+    claim="The pair of heads and the averaging head agree on every input of one or two tokens. They differ "
+    "on three tokens, at any probe with a score and a signal.",
+    conclusion=[blind, sees],
     example=Example(
         "The same a and b give no gap at length 2, and a plain one at length 3.",
         both(eq(two(a + b, b), 0), three(a + b, b, b) > HALF),

@@ -100,9 +100,11 @@ LESSON = Lesson(
         "dimension. After fewer than d² + d queries a curve of heads still fits, so the learner must guess.",
     ],
     claim="A probe cannot see a move of W in a direction D with aᵀDb = 0. If a probe sees a direction E, "
-    "subtracting a multiple of E from D hides D from it, and from every probe that missed both. These are "
-    "the steps of the count. The bound d² + d itself is argued in words, from a cited theorem.",
+    "subtracting a multiple of E from D hides D from it, and from every probe that missed both.",
     conclusion=[unseen, eliminated],
+    leaves_out=[
+        "The bound d² + d itself. The steps are those of the count, and the count is argued in words.",
+    ],
     example=Example(
         "At width 2, three probes that each mix several entries of W. All three miss this D.",
         both(_same_answer(e1, e1 + e2), _same_answer(e2, e1 + e2), _same_answer(e1 + e2, e1)),

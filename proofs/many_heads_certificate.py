@@ -42,16 +42,20 @@ isolates = identity(
     numbers=NUMBERS,
 )
 grows = deduction(
-    "For n from 0 to 3, P is positive and largest at 3.",
+    "For n from 0 to 3, P is not negative, and is largest at 3.",
     both(*(between(0, clearing(k), clearing(3)) for k in range(4))),
     positive,
     numbers=NUMBERS,
 )
 product = deduction(
-    "A bounded factor times a small one is small.", abs(x * e) <= B * eta, between(0, x, B), abs(e) <= eta
+    "A factor x of at most some bound B, times a small e, is small.",
+    abs(x * e) <= B * eta,
+    between(0, x, B),
+    abs(e) <= eta,
 )
 adds_up = deduction(
-    "The weights in a third difference add up to 8.",
+    "The sizes of the coefficients in D, which are 1, 3, 3 and 1, add up to 8. So if no term exceeds B in "
+    "size, their third difference is at most 8B.",
     abs(third(p0, p1, p2, p3)) <= 8 * B,
     *(abs(p) <= B for p in (p0, p1, p2, p3)),
 )
@@ -79,7 +83,8 @@ far = deduction(
     abs(y1 - z1) >= r,
 )
 one_small = deduction(
-    "So if η is small enough, the two factors cannot both be of that kind: some z′ is near z₁.",
+    "Call the rival's two factors s₁ and s₂, and that lower bound K. If η is so small that their product is "
+    "below K², one of them is below K: some z′ is near z₁.",
     either(s1 < K, s2 < K),
     K > 0,
     s1 * s2 < K**2,
@@ -93,7 +98,8 @@ pair_off = deduction(
     numbers={z1: 1, z2: 4, y1: 1, y2: 4, r: 1},
 )
 linear = deduction(
-    "Now the other factor is known not to be small, so the partner's shrinks in proportion to η.",
+    "Now the other factor, s₂, is at least K. Step 6 bounds the product by Bη, for a known B. So the "
+    "partner's factor s₁ shrinks in proportion to η.",
     s1 <= B * eta / K,
     K > 0,
     s1 >= 0,
@@ -112,7 +118,8 @@ signals = deduction(
 line = deduction(
     "Each probe could pair the heads in its own way. Say that our heads score s₁ and s₂ at one probe, and t₁ "
     "and t₂ at another. Scores are linear in a, so ask a third probe between the two. A rival's head that "
-    "changed partners on the way would score there what neither of ours does.",
+    "changed partners on the way would score there what neither of ours does. The third lies a share λ of "
+    "the way.",
     both(*(ne((1 - lam) * s1 + lam * t2, (1 - lam) * s + lam * t) for s, t in ((s1, t1), (s2, t2)))),
     increasing(0, lam, 1),
     ne(s1, s2),
@@ -137,9 +144,14 @@ LESSON = Lesson(
             "All odds are positive. Suppose that the rival fits to within η for n = 0, 1, 2 and 3.",
             [positive, near],
         ),
-        Definitions("The tool is the third difference. Try it on a quadratic.", [third, quadratic]),
+        Definitions(
+            "The tool is the third difference D of four numbers. Try it on a quadratic q.", [third, quadratic]
+        ),
         kills,
-        Definitions("To single out our first head, multiply the misfit by P.", [clearing, remainder]),
+        Definitions(
+            "To single out our first head, multiply the misfit by P. What then remains will be R.",
+            [clearing, remainder],
+        ),
         isolates,
         grows,
         product,
@@ -156,9 +168,15 @@ LESSON = Lesson(
         "of `exactattn certify --heads` computes the constants for each certificate.",
     ],
     claim="If a rival with two heads fits four answers at a probe to within η, then a product of its "
-    "distances from each of our odds is of order η. For a small η the heads pair off, and a third probe on a "
-    "line keeps that pairing from one probe to the next.",
+    "distances from our first odds is at most a multiple of η, and odds that are far away give a factor that "
+    "is not small. If each of our odds has one of the rival's near it, they pair off. A head that changed "
+    "partners between two probes would show at a third.",
     conclusion=[key, far, pair_off, line],
+    leaves_out=[
+        "More than two heads.",
+        "How small η must be, and the bounds on the entries. The checker computes those for each "
+        "certificate.",
+    ],
     example=Example(
         "A rival whose odds are off by a tenth leaves a remainder, and the four misfits show it.",
         eq(third(*cleared), remainder),
@@ -177,8 +195,7 @@ LESSON = Lesson(
     exercises=[
         Exercise(
             "Do the same for one head against one: multiply the misfit by z′₁ + n, and take "
-            "the first difference. The rival's signal drops out. What is left? In Python, z′₁ "
-            "is y_1.",
+            "the first difference. The rival's signal drops out. What is left?",
             goal=eq((y1 + 1) * misfit(1) - y1 * misfit(0), blank()),
             given=[positive, eq(c2, 0), eq(k2, 0)],
             names={"c_1": c1, "z_1": z1, "y_1": y1},

@@ -3,6 +3,7 @@
 from itertools import permutations
 
 from exactattn.prover.lesson import (
+    Coq,
     Definitions,
     Example,
     Exercise,
@@ -19,24 +20,28 @@ from exactattn.prover.terms import (
     Function,
     between,
     both,
+    dot,
     either,
     eq,
     exp,
     increasing,
     log,
+    matrices,
     maximum,
     minimum,
     named,
+    norm,
     reals,
     sqrt,
     term,
+    vectors,
 )
 
 from .logit import in_range, undoes
-from .model import SMALL, W_ij, e_i, e_j, f, logit, p, sigma, t, v_i, v_j
+from .model import SMALL, W, W_ij, a, b, e_i, e_j, f, logit, p, sigma, t, v, v_i, v_j
 
 B, mu, tau, d, eps_v, eps_W = reals("B μ τ d ε_v ε_W")
-q, s, u, eta, delta_i, delta_j, low, high = reals("q s u η δ_i δ_j ℓ h")
+q, s, u, eta, delta_i, delta_j, delta_k, low, high = reals("q s u η δ_i δ_j δ_k ℓ h")
 THIRD, TWO_THIRDS = term("1/3"), term("2/3")
 
 score = named("t_ij", W_ij / (2 * B))
@@ -47,11 +52,28 @@ estimate = named("W′_ij", 2 * B * logit(clip(raw)))
 window = named("Window", both(between(THIRD, low, sigma(-HALF)), between(sigma(HALF), high, TWO_THIRDS)))
 promise = named("Promise", both(B >= 1, abs(W_ij) <= B, mu > 0, abs(v_i) >= mu))
 noise = named("Noise", both(abs(eta) <= tau, abs(delta_i) <= tau, abs(delta_j) <= tau, tau <= mu / 2))
+(error_v,), (error_W,), (learned_v,), (learned_W,) = (
+    vectors("E_v"),
+    vectors("E_W", "n"),
+    vectors("v′"),
+    matrices("W′"),
+)
+small = named("Small", both(d >= 1, tau <= eps_v / sqrt(d), tau <= mu * eps_W / (50 * B**2 * d)))
+worst = named(
+    "Worst",
+    both(
+        abs(delta_k) <= tau,
+        dot(error_v, error_v) <= d * delta_k**2,
+        dot(error_W, error_W) <= d**2 * (estimate - W_ij) ** 2,
+    ),
+)
+TARGETS = {d: 2, eps_v: 1, eps_W: 1}
 NUMBERS = SMALL | {e_i: [1, 0], e_j: [0, 1], B: 3, mu: 1, low: "1/3", high: "2/3"}
 NUMBERS |= {tau: "1/1000", eta: "1/1000", delta_i: "-1/1000", delta_j: "-1/1000"}
 
 ratio = identity(
-    "First, how much can the logit magnify an error? A difference of logarithms is the logarithm of a ratio.",
+    "First, how much can the logit magnify an error? For positive s and u, a difference of logarithms is the "
+    "logarithm of a ratio.",
     eq(exp(log(s) - log(u)), s / u),
     s > 0,
     u > 0,
@@ -135,18 +157,47 @@ entry = deduction(
     using=[weight, clipped.at({p: raw, t: score})],
     numbers=NUMBERS,
 )
-theorem = deduction(
-    "Finally choose τ. The d squared errors in v, and the d² in W, then add up to no more than the squares "
-    "of the two targets.",
-    both(d * delta_i**2 <= eps_v**2, abs(estimate - W_ij) <= eps_W / d),
+chosen = deduction(
+    "Then each entry of W is off by at most ε_W/d.",
+    abs(estimate - W_ij) <= eps_W / d,
     promise,
     noise,
     window,
-    d >= 1,
-    tau <= eps_v / sqrt(d),
-    tau <= mu * eps_W / (50 * B**2 * d),
+    small,
     using=[entry],
-    numbers=NUMBERS | {d: 2, eps_v: 1, eps_W: 1},
+    numbers=NUMBERS | TARGETS,
+)
+spread = deduction(
+    "If a sum of squares q is at most s² times the square of one term t, then a bound u on that term bounds "
+    "the root of the sum.",
+    sqrt(q) <= s * u,
+    between(0, q, s**2 * t**2),
+    abs(t) <= u,
+    s > 0,
+)
+theorem = deduction(
+    "Apply that to both lists of errors. This is the paper's bound, in the Euclidean norm of the error in v "
+    "and the Frobenius norm of that in W.",
+    both(norm(error_v) <= eps_v, norm(error_W) <= eps_W),
+    promise,
+    noise,
+    window,
+    small,
+    worst,
+    using=[
+        chosen,
+        spread.at({q: dot(error_v, error_v), s: sqrt(d), t: delta_k, u: tau}),
+        spread.at({q: dot(error_W, error_W), s: d, t: estimate - W_ij, u: eps_W / d}),
+    ],
+    numbers=NUMBERS | TARGETS | {error_v: ["1/1000", 0], error_W: ["1/100", 0, 0, 0], delta_k: "1/1000"},
+)
+felt = deduction(
+    "What do such errors cost when the learned head (W′, v′) is used? The sigmoid's slope is at most 1/4. So "
+    "by the inequality of Cauchy and Schwarz, the weight and the signal of any probe move by at most this:",
+    both(
+        4 * abs(sigma(dot(a, learned_W * b)) - sigma(dot(a, W * b))) <= norm(a) * norm((learned_W - W) * b),
+        abs(dot(a, learned_v) - dot(a, v)) <= norm(a) * norm(learned_v - v),
+    ),
 )
 
 LESSON = Lesson(
@@ -189,14 +240,34 @@ LESSON = Lesson(
         bottom,
         weight,
         entry,
+        Definitions(
+            "Call τ small if it suits the width d, and two targets ε_v and ε_W for the errors in v and W:",
+            [small],
+        ),
+        chosen,
+        Coq(
+            "In any list of numbers, some square is at least the mean of the squares.",
+            "some_entry_is_largest",
+        ),
+        Definitions(
+            "List the d errors in v as a vector E_v, and the d² errors in W as a vector E_W. The steps so "
+            "far hold for every i and j. So let those be the place of the worst error in W, and δₖ the worst "
+            "in v:",
+            [worst],
+        ),
+        spread,
         theorem,
+        felt,
         "The constants 5 and 50 are those of this derivation. They are quoted from no paper, and are not "
         "claimed to be the best.",
     ],
-    claim="If the entries of W are at most B ≥ 1 and those of v at least μ in size, then a tolerance of "
-    "min(μ/2, ε_v/√d, μ·ε_W/(50B²d)) gives v to within ε_v and W to within ε_W, in the Euclidean and "
+    claim="If the entries of W are at most B ≥ 1 in size, and those of v at least μ, then a tolerance of "
+    "min(μ/2, ε_v/√d, με_W/(50B²d)) gives v to within ε_v and W to within ε_W, in the Euclidean and "
     "Frobenius norms.",
     conclusion=[theorem],
+    leaves_out=[
+        "Noise when v has entries below the margin μ.",
+    ],
     example=Example(
         "All three errors push the same way. The estimate of the entry 2 is still well inside the bound.",
         abs(estimate - W_ij) <= 50 * B**2 * tau / mu,

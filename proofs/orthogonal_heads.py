@@ -67,9 +67,12 @@ LESSON = Lesson(
         unique,
     ],
     claim="For two heads: a probe that the second v does not see reads a score of the first W. Where only "
-    "the first W gives a score, the two differ even up to sign. Coq adds that a function determines its "
-    "canonical form.",
-    conclusion=[readable, apart, unique],
+    "the first W gives a score, the two differ even up to sign.",
+    conclusion=[readable, apart],
+    leaves_out=[
+        "More than two heads.",
+        "How the subspaces are found.",
+    ],
     example=Example(
         "The subspaces are the two diagonals of the plane. A probe along the first sees only the first head.",
         eq(both_heads(a + b, b), f_with(W1, v1, a + b, b)),

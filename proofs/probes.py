@@ -51,7 +51,10 @@ LESSON = Lesson(
     idea="Pick one place p where v is not zero, and call it the pivot. A row with no signal of its own "
     "borrows the pivot's, and we subtract the pivot's row afterwards.",
     body=[
-        Definitions("Row i is probed along aᵢ, where s says how much it borrows.", [W_ij, W_pj, a_i]),
+        Definitions(
+            "Row i is probed along aᵢ, where the number s says how much it borrows from the pivot p.",
+            [W_ij, W_pj, a_i],
+        ),
         signal,
         mixture,
         recovery,
@@ -62,8 +65,13 @@ LESSON = Lesson(
             "probes_recover_with_any_shifts",
         ),
     ],
-    claim="If v is not zero, d one-token queries and d² probes determine v and W exactly, for every width d.",
+    claim="If the pivot's entry of v is not zero, each entry of W is the reading of one probe, less a "
+    "reading of the pivot's row if its own row borrows.",
     conclusion=[recovery],
+    leaves_out=[
+        "That the same procedure serves all d² entries with d² + d queries in all. The steps are about one "
+        "entry.",
+    ],
     example=Example(
         "Here v₂ is zero, so row 2 borrows from row 1. We read the entry in row 2, column 1.",
         eq(read(a_i, e_j) - s * read(e_p, e_j), 5),

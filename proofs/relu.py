@@ -53,7 +53,8 @@ split = identity(
     eq(network(x), dot(A * w, x) / 2 + dot(w, abs(A.T * x)) / 2),
 )
 flat = deduction(
-    "A step h that is too short to reach the kink sees a straight line, of slope 1 or 0.",
+    "From a point s, a step h that is too short to reach the kink at 0 sees a straight line, of slope 1 or "
+    "0.",
     eq(maximum(s + h, 0) - maximum(s, 0), h * (1 + sign(s)) / 2),
     abs(h) < abs(s),
 )
@@ -106,7 +107,8 @@ LESSON = Lesson(
         flat,
         Definitions(
             "Take the same short step y from two points x and x′, and compare the rises. We call the "
-            "difference the jump. For one unit:",
+            "difference the jump. Here it is for one unit, with what Short means, and the vector J that it "
+            "will show:",
             [jump, short, J],
         ),
         silent,
@@ -115,10 +117,14 @@ LESSON = Lesson(
         "Units with parallel columns share a kink, and come out as one term. Finding every kink is a matter "
         "of search, which this lesson does not prove; the learner tests its result on fresh queries.",
     ],
-    claim="A unit adds nothing to the jump between two points on one side of its kink, and J·y between two "
-    "on opposite sides. J determines that unit's term. So where no two columns are parallel, the jump across "
-    "one kink gives one term.",
+    claim="The network is a linear function plus one term for each unit. A unit adds nothing to the jump "
+    "between two points on one side of its kink, and J·y between two on opposite sides. J determines that "
+    "unit's term.",
     conclusion=[split, silent, heard, rebuilt],
+    leaves_out=[
+        "How the kinks are found.",
+        "Units with parallel columns, which share a kink.",
+    ],
     example=Example(
         "Between x and x′ only the first of two units switches. The jump of the whole network is that "
         "unit's.",

@@ -116,7 +116,7 @@ LESSON = Lesson(
             [pair_score],
         ),
         relative,
-        Definitions("Name their dot product, and the signed area that they span:", [along, across]),
+        Definitions("Call their dot product A, and the signed area that they span B:", [along, across]),
         wave,
         Plot(
             "The keys (1, 2) and (2, −1) have the same dot product with the query (3, 1). Their scores agree "
@@ -147,6 +147,11 @@ LESSON = Lesson(
     "and 1 acts in that way on the keys and on that query. And a key bias then moves a difference of scores "
     "for the query (1, 0) or (0, 1).",
     conclusion=[survives, only, shifted, shows],
+    leaves_out=[
+        "Heads with several pairs.",
+        "That the answers determine the scores.",
+        "What a change of basis does to the query (0, 1).",
+    ],
     example=Example(
         "Give both a quarter turn, double the key and halve the query. The key and the query change, and the "
         "score at distance 1 does not.",

@@ -38,8 +38,8 @@ LESSON = Lesson(
             "same_function_same_canonical_form",
         ),
     ],
-    claim="Infinitely many two-head models compute one function, at every width and length, so queries "
-    "cannot identify the parameters of a multi-head model.",
+    claim="If two heads share W, any vector u can move from the v of one to that of the other, and no answer "
+    "changes, at any width or length.",
     conclusion=[shift],
     example=Example(
         "The heads of the two models give different answers, with the same sum.",

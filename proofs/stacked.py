@@ -133,6 +133,10 @@ LESSON = Lesson(
     claim="At width 1, three tiny inputs have series with the coefficients P₁ to P₄. If v·V·(2 + V) is not "
     "zero, no other member has the same four.",
     conclusion=[nearly_linear, alone, early, late, unique],
+    leaves_out=[
+        "That the rests are of the size of ε⁵, which is argued in words.",
+        "Widths other than 1. A certificate covers those.",
+    ],
     example=Example(
         "Take A = 1, V = 2, W = −1 and v = 3. The polynomials are 9, 6, −3 and −21/4, and 3·9 − 4·6 is v.",
         both(eq(P1(v, V), 9), eq(P2(v, V), 6), eq(P3(v, V, W), -3), eq(4 * P4(v, V, W, A), -21)),

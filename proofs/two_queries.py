@@ -46,8 +46,8 @@ second = deduction(
     numbers=HEAD,
 )
 tail = deduction(
-    "Both numbers have the form m + εr: a first digit m, and a rest r of the same form. Working outwards "
-    "from the last digit, no rest is ever larger than 2B.",
+    "Both numbers have the form m + εr: a whole first digit m, and a rest r of the same form. Working "
+    "outwards from the last digit, no rest is ever larger than 2B.",
     abs(m + eps * r) <= 2 * B,
     *small,
     abs(m) <= B,
@@ -62,8 +62,8 @@ slight = deduction(
     numbers=NUMBERS,
 )
 peel = deduction(
-    "Two such numbers are therefore equal only if their first digits are, and their rests too. Subtract "
-    "the digit, divide by ε, and repeat: every digit comes out.",
+    "Take a second such number, with the digit n and the rest s. The two are equal only if their first "
+    "digits are, and their rests too. Subtract the digit, divide by ε, and repeat: every digit comes out.",
     both(eq(m, n), eq(r, s)),
     *small,
     abs(r) <= 2 * B,
@@ -114,6 +114,10 @@ LESSON = Lesson(
     "those of W. If digits are whole numbers of size at most B, and 4Bε < 1, they can be peeled off in only "
     "one way.",
     conclusion=[first, second, tail, peel, signal],
+    leaves_out=[
+        "Widths other than 2, and entries that are fractions. Both are argued in words.",
+        "That steps 4 and 6 can be repeated for every digit.",
+    ],
     example=Example(
         "Take ε = 1/10. The answer 2.1 gives v. The score 1.019 rounds to 1 and leaves the rest 0.19. That "
         "rounds to 0 and leaves 1.9, which rounds to 2 and leaves −1. So W is 1, 0, 2, −1, column by column.",

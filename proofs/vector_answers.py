@@ -131,6 +131,10 @@ LESSON = Lesson(
     claim="If the vectors M₁a and M₂a of two heads are known and independent, some direction z silences the "
     "second head, and the logit reads the first head's score aᵀW₁b from one probe and one single token.",
     conclusion=[readable, exists],
+    leaves_out=[
+        "How the heads' vectors are found, which is argued in words.",
+        "More than two heads.",
+    ],
     example=Example(
         "The heads' vectors are not at right angles. Still z sees only the first, and reads its score of 1.",
         readable.claim,

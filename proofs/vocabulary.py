@@ -52,7 +52,7 @@ unique = deduction(
     numbers=TRIANGLE,
 )
 unseen = deduction(
-    "Now let every token lie on the line with the normal n. Adding a multiple of n to the pull changes no "
+    "Now let every token lie on the line n·x = ℓ, whose normal is n. Adding k times n to the pull changes no "
     "difference of scores.",
     eq(gap(x1, x2, p + k * n1, q + k * n2), gap(x1, x2, p, q)),
     eq(n1 * x1 + n2 * x2, level),
@@ -70,7 +70,7 @@ LESSON = Lesson(
     body=[
         Definitions(
             "Ask about two tokens x and b, with b last. Their values V and B are the answers on each alone, "
-            "and their scores are s and r.",
+            "and their scores are s and r. The answer on both is F.",
             [pair],
         ),
         mixture,
@@ -85,13 +85,17 @@ LESSON = Lesson(
         "At the width d, it takes d readings to find one pull, and the pulls of d independent tokens give W. "
         "With d lone tokens for v, that makes d² + d queries.",
         unseen,
-        "So W and W + n·mᵀ, for any m, are a witness: they agree on every sequence over such a vocabulary. "
-        "One-hot tokens are a case, since their entries sum to 1. So are tokens behind a LayerNorm.",
+        "So W and W + nmᵀ, for any vector m, are a witness: they agree on every sequence over such a "
+        "vocabulary. One-hot tokens are a case, since their entries sum to 1. So are tokens behind a "
+        "LayerNorm.",
     ],
     claim="At width 2, answers on pairs of tokens with different values give differences of scores. Three "
     "tokens that are not on a line determine the last one's pull. On a line, the pull is open along the "
     "normal.",
     conclusion=[reading, unique, unseen],
+    leaves_out=[
+        "Widths other than 2, and the step from the pulls to W. A certificate covers those.",
+    ],
     example=Example(
         "Take b = (1, 0), x = (0, 1) and z = (2, 2), and the pull (3, −1). The readings are −4 and 1, and D "
         "is −3.",

@@ -36,7 +36,7 @@ LESSON = Lesson(
     body=[
         Definitions(
             "To speak of every length at once, let the N tokens be the rows of a matrix X. The unit vector "
-            "with its 1 in place N picks out the last token. Then the head is:",
+            "e_N, with its 1 in place N, picks out the last token. Then the head is:",
             [head],
         ),
         silent,

@@ -64,9 +64,9 @@ PAGES = {
         },
         ["equiv examples/opposite.json examples/uniform.json"],
     ),
-    "prove": Page({"What to prove": "dim", "What to write": "smtlib"}, ["prove logit"]),
+    "prove": Page({"What to prove": "dim answer exercise", "What to write": "smtlib"}, ["prove logit"]),
     "explain": Page(
-        {"What to show": "solution", "What to write": "html notebooks homework"},
+        {"What to show": "solution latex", "What to write": "html notebooks homework"},
         ["explain logit --solution", "explain logit --homework homework"],
     ),
     "mark": Page({"How to mark": "lesson seed cell_timeout trusted"}, ["mark homework"]),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from exactattn.course.hints import check, transpositions
 from exactattn.course.results import Feedback
+from exactattn.course.typed import read_formula
 from exactattn.errors import InputError, quote
 from exactattn.prover.checking import Checker, numbers_for, written
 from exactattn.prover.findings import REFUTED
@@ -23,7 +24,8 @@ _ALWAYS_DEFINED = "An answer must be defined wherever the exercise's hypotheses 
 def check_answer(exercise: Exercise, answer: object) -> Feedback:
     """Whether the answer meets the goal of the exercise, and if not, why not.
 
-    It may be what fills the blank, the goal with the blank filled, or a step that proves that.
+    It may be what fills the blank, the goal with the blank filled, or a step that proves that. What fills the
+    blank may be text in Python's notation.
     """
     if not isinstance(exercise, Exercise):
         raise TypeError("check_answer takes an exercise first, such as LESSON.exercises[0]")
@@ -31,6 +33,10 @@ def check_answer(exercise: Exercise, answer: object) -> Feedback:
         return Feedback("unanswered", f"fill the blank in {text(exercise.goal)}")
     if isinstance(answer, bool):
         return Feedback("not asked", f"the answer is Python's {answer}, and not a formula", USE_EQ)
+    try:
+        answer = read_formula(answer, exercise.names) if isinstance(answer, str) else answer
+    except InputError as error:
+        return Feedback("not asked", str(error))
     try:
         formula = answer.claim if isinstance(answer, Step) else term(answer)
     except (InputError, TypeError):
@@ -53,18 +59,34 @@ def _other_sides(exercise: Exercise) -> Iterator[Term]:
         yield from (side for side in relation.args if symbols_of(side) and exercise.blank not in parts(side))
 
 
+def _sides_to_work_out(exercise: Exercise) -> list[Term]:
+    return [side for side in _other_sides(exercise) if side not in written_parts(term(exercise.answer))]
+
+
+def longest_answer(exercise: Exercise) -> int:
+    """If a side of the goal can be written with the names, a disguised copy of it must not fit."""
+    own, vocabulary = length(term(exercise.answer)), list(exercise.names.values())
+    writable = (
+        side for side in _sides_to_work_out(exercise) if not any(True for _ in strangers(side, vocabulary))
+    )
+    return min([3 * own + 10, *(max(own, length(side) - 1) for side in writable)])
+
+
+def numbers_against(exercise: Exercise, claim: Term) -> Numbers | None:
+    """The exercise's own numbers satisfy its hypotheses, so try them, and then with one left free."""
+    numbers = exercise.numbers
+    loosened = ({s: value for s, value in numbers.items() if s != free} for free in numbers)
+    return numbers_for([*exercise.given, negation(claim)], numbers, *loosened, {})
+
+
 def _evasion(exercise: Exercise, filler: Term) -> tuple[str, str] | None:
     """How the filler dodges the question, even if it is true, and what to do instead."""
-    vocabulary, model = list(exercise.names.values()), term(exercise.answer)
-    longest = 3 * length(model) + 10
-    for side in (side for side in _other_sides(exercise) if side not in written_parts(model)):
+    for side in _sides_to_work_out(exercise):
         if any(set() in readings(side, exercise.blank, part) for part in written_parts(filler)):
             return f"it restates {text(side)}", f"Work out what that is. {_offered(exercise)}"
-        if not any(True for _ in strangers(side, vocabulary)):  # so a disguised copy of it could be written
-            longest = min(longest, max(length(model), length(side) - 1))
-    for stranger in strangers(filler, vocabulary):
+    for stranger in strangers(filler, list(exercise.names.values())):
         return f"it uses {text(stranger)}", _offered(exercise)
-    return ("it is not worked out", "Simplify it.") if length(filler) > longest else None
+    return ("it is not worked out", "Simplify it.") if length(filler) > longest_answer(exercise) else None
 
 
 class _Marking:
@@ -78,19 +100,13 @@ class _Marking:
         as_identity = replace(solution, claim=claim, method=Method.SYMPY)
         return any(map(self.checker.check, [as_identity, replace(as_identity, method=Method.Z3)]))
 
-    def _numbers_against(self, claim: Term) -> Numbers | None:
-        """The exercise's own numbers satisfy its hypotheses, so try them, and then with one left free."""
-        numbers = self.exercise.numbers
-        loosened = ({s: value for s, value in numbers.items() if s != free} for free in numbers)
-        return numbers_for([*self.exercise.given, negation(claim)], numbers, *loosened, {})
-
     def _equal(self, one: Term, other: Term) -> bool:
         claim = eq(one, other)
-        return one == other or (self._numbers_against(claim) is None and self._proves(claim))
+        return one == other or (numbers_against(self.exercise, claim) is None and self._proves(claim))
 
     def _refutation(self, claim: Term) -> str:
         """Numbers at which the claim fails, with the values of its sides; or "" if none are found."""
-        numbers = self._numbers_against(claim)
+        numbers = numbers_against(self.exercise, claim)
         if numbers is None:
             finding = self.checker.check(replace(self.exercise.solution, claim=claim))
             return finding.detail.removeprefix("false ") if finding.status == REFUTED else ""

@@ -7,15 +7,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from exactattn.course.answers import check_answer
 from exactattn.course.book import book
 from exactattn.course.catalogue import Choice, is_shipped, lessons, module_of, parts
 from exactattn.course.hints import Tutor
 from exactattn.course.homework.setting import homework_files
 from exactattn.course.lesson_files import travelling_copy
 from exactattn.course.notebooks import notebook
+from exactattn.course.notes import lecture_notes
 from exactattn.course.opening import GAME
 from exactattn.course.page import Page, page, standing
-from exactattn.course.results import Proof
+from exactattn.course.results import Feedback, Proof
+from exactattn.course.typed import read_formula
 from exactattn.display.blocks import Block, Grid
 from exactattn.display.report import Report, for_printing
 from exactattn.errors import InputError, quote
@@ -69,6 +72,19 @@ def prove(lesson: Choice = None, *, dim: int | None = None, smtlib: PathLike | N
     return Proof(verdicts)
 
 
+def prove_answer(lesson: Choice, number: int | None, answer: str) -> Feedback:
+    """Of the exercise with this number, counted from 1. It may be left out if the lesson has only one."""
+    if lesson is None:
+        raise InputError(f"{keyword('answer')} belongs to one exercise; name its lesson")
+    exercises = lessons(lesson)[0].exercises
+    if not exercises:
+        raise InputError("this lesson's question is in prose, so no answer to it can be checked")
+    if number is None and len(exercises) > 1:
+        raise InputError(f"this lesson has {len(exercises)} exercises; choose one with {keyword('exercise')}")
+    exercise = exercises[whole(1 if number is None else number, keyword("exercise"), 1, len(exercises)) - 1]
+    return check_answer(exercise, read_formula(answer, exercise.names))
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation:
     """The result of `explain`: text to read, and the files written. True if all its lessons are proved."""
@@ -112,15 +128,17 @@ def explain(
     html: PathLike | None = None,
     notebooks: PathLike | None = None,
     homework: PathLike | None = None,
+    latex: bool = False,
 ) -> Explanation:
     """Check a lesson and teach it, or without one list them all.
 
     `solution` adds the solution of the exercise to the text. `html` and `notebooks` are folders in which
     to write the lesson, or all of them, as a book and as Jupyter notebooks. `homework` is a folder for
-    notebooks with cells to fill in, and no solutions.
+    notebooks with cells to fill in, and no solutions. With `latex`, the text is a LaTeX document of
+    lecture notes.
     """
     chosen, checker = lessons(lesson), Tutor()
-    if solution and lesson is None:
+    if solution and lesson is None and not latex:
         raise InputError(f"{keyword('solution')} belongs to one exercise; name its lesson")
     if notebooks is not None and isinstance(lesson, Lesson) and not lesson.files and not is_shipped(lesson):
         raise InputError("a notebook loads its lesson from a file; give the path of that file")
@@ -142,6 +160,8 @@ def explain(
     if homework_folder is not None:
         files += _write(homework_folder, homework_files(pages, homework_folder))
         notes.append(f"Wrote the homework in {homework_folder}. `exactattn mark` marks what comes back.")
+    if latex:
+        return Explanation(lecture_notes(pages, solution), pages, files)
     if lesson is not None and (solution or not files):
         return Explanation(pages[0].text(solution), pages, files)
     start = f"Read them in order, starting with `exactattn explain {pages[0].lesson.name}`."

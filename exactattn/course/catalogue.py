@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from exactattn.course.lesson_files import load_lesson
 from exactattn.course.parts import Part, arranged
@@ -15,6 +16,11 @@ PACKAGE = "exactattn.proofs"
 Choice = PathLike | Lesson | None  # a name, a file, a lesson itself, or all that are shipped
 
 
+def course() -> ModuleType:
+    """The package of the shipped lessons, with their order."""
+    return import_module(PACKAGE)
+
+
 def module_of(name: str) -> str:
     return f"{PACKAGE}.{name.replace('-', '_')}"
 
@@ -25,7 +31,7 @@ def lessons(name: Choice = None) -> list[Lesson]:
         return [name]
     if isinstance(name, os.PathLike) or (isinstance(name, str) and name.lower().endswith(".py")):
         return [load_lesson(name)]
-    names = import_module(PACKAGE).NAMES
+    names = course().NAMES
     if name is not None and name not in names:
         own = "or give a FILE.py of your own"
         raise InputError(f"there is no lesson {quote(name)}; choose from {', '.join(names)}, {own}")
@@ -38,4 +44,4 @@ def is_shipped(lesson: Lesson) -> bool:
 
 def parts(chosen: Sequence[Lesson]) -> list[Part]:
     """These lessons, sorted into the parts of the course."""
-    return arranged(import_module(PACKAGE).PARTS, [lesson.name for lesson in chosen])
+    return arranged(course().PARTS, [lesson.name for lesson in chosen])

@@ -1,10 +1,10 @@
 """The book's own words: the preface, the opening chapter, and the key to how steps are checked."""
 
+from exactattn.course.chapter import Setter
 from exactattn.course.figures.movable import figure_html
 from exactattn.course.figures.one_head import ATTENTION
 from exactattn.course.figures.playground import FIRST_GAME, playground_html
 from exactattn.display.blocks import Block, Heading, Prose
-from exactattn.display.hypertext import to_html
 
 TITLE = "Attention, and the game"
 GAME = (
@@ -19,6 +19,19 @@ PREFACE = (
     "they carry. We know that paper only through summaries: the statements, proofs and constants here are "
     "our own.",
 )
+TYPING = (
+    Prose(
+        "Each exercise has a box for its answer. Type as you would write: `2x`, `a^T W (a + b)`, `a.v` for a "
+        "dot product, `|v_i|`, `n^2 - 1`, `1/2`, `sqrt(2)`, `exp(t)`, and `tau` for τ. The buttons under the "
+        "box type the symbols for you, and your formula is typeset below them, so that you can see how it "
+        "was read."
+    ),
+    Prose(
+        "The page tries your answer at many points, in floating point. If one fails, it shows you the "
+        "numbers. Agreement is only a test. So it then gives you a command, with which `exactattn` proves "
+        "your answer."
+    ),
+)
 CHECKS = (
     Prose(
         "Each displayed formula of a lesson is printed from the object that was checked, and a note beside "
@@ -26,7 +39,12 @@ CHECKS = (
         "checks again."
     ),
     Prose("A computer algebra system reduces both sides to the same, and z3 shows them defined.", "sympy."),
-    Prose("A solver shows that no real numbers satisfy the hypotheses and break the claim.", "z3."),
+    Prose(
+        "A solver shows that no real numbers satisfy the hypotheses and break the claim. It is told that exp "
+        "is positive, increases, lies above its tangent at 0 and undoes log. It is also told that x·x ≥ 0, "
+        "the inequality of Cauchy and Schwarz, and that σ has a slope of at most 1/4, which Coq proves.",
+        "z3.",
+    ),
     Prose("The claim is evaluated at the numbers shown, and says nothing of any others.", "Numbers."),
     Prose(
         "The step names a theorem of our library for the Coq proof assistant, and may be skipped on a first "
@@ -78,11 +96,16 @@ _AHEAD: tuple[Block, ...] = (
 )
 
 
+def paragraphs() -> list[str]:
+    return [f"{x.lead} {x.text}" for x in (*_HEAD, _NOTATION, *_RULES, *_AHEAD) if isinstance(x, Prose)]
+
+
 def chapter() -> list[str]:
+    drawn = Setter()
     return [
-        *map(to_html, _HEAD),
+        drawn(_HEAD),
         figure_html(ATTENTION),
-        *map(to_html, [_NOTATION, *_RULES]),
+        drawn([_NOTATION, *_RULES]),
         playground_html(FIRST_GAME),
-        *map(to_html, _AHEAD),
+        drawn(_AHEAD),
     ]

@@ -1,7 +1,7 @@
 """A checked lesson as a sequence of blocks, which the terminal, the book and the notebooks all draw."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from exactattn.course import plots
@@ -19,7 +19,7 @@ from exactattn.display.blocks import (
 )
 from exactattn.display.terminal import to_text
 from exactattn.prover import coq
-from exactattn.prover.checking import Checker
+from exactattn.prover.checking import Checker, whole_numbers
 from exactattn.prover.findings import LessonVerdict
 from exactattn.prover.lesson import (
     Checkable,
@@ -34,7 +34,7 @@ from exactattn.prover.lesson import (
     Step,
 )
 from exactattn.prover.notation import LATEX, MATHML, TEXT, is_chain, pieces, text
-from exactattn.prover.terms import Function, Numbers, Term, decimal, shown_as, term, unfolded
+from exactattn.prover.terms import Function, Numbers, Term, decimal, parts, shown_as, term, unfolded
 from exactattn.prover.values import Values
 
 _WIDTH = 80  # prose is easier to read in shorter lines than a result's matrices need
@@ -55,7 +55,11 @@ class Page:
     lesson: Lesson
     verdict: LessonVerdict
     passages: Sequence[Passage]
-    solution: Sequence[Block]
+    solutions: Mapping[Step, Sequence[Block]]  # by the step that solves each exercise
+
+    @property
+    def solution(self) -> list[Block]:
+        return [block for blocks in self.solutions.values() for block in blocks]
 
     @property
     def blocks(self) -> list[Block]:
@@ -94,7 +98,7 @@ def _source(step: Step, lesson: Lesson) -> Reference:
     for home in [lesson, *lessons()]:
         if step in home.steps:
             number = home.steps.index(step) + 1
-            words = f"step {number}" + ("" if home is lesson else f" of “{home.name}”")
+            words = f"step {number}" + ("" if home is lesson else f" of “{home.title}”")
             return Reference(words, home.name, number, step.text)
     return Reference("a step outside the lessons")
 
@@ -112,6 +116,8 @@ def _claim(claim: Term, lead: str) -> Iterator[Block]:
 
 
 def _statement(step: Step | Example, lead: str = "") -> Iterator[Block]:
+    if whole := whole_numbers(step):
+        yield Prose(whole)
     if step.given:
         yield formulas(step.given, "if")
     yield from _claim(step.claim, "then" if step.given else lead)
@@ -142,14 +148,32 @@ def _blocks(step: Checkable, lead: str, lesson: Lesson, checker: Checker) -> Ite
 
 
 def _conclusion(lesson: Lesson) -> Iterator[Block]:
-    """The steps that were checked, and only then what their author makes of them."""
+    """The steps that were checked, with their hypotheses spelt out, and only then their caption."""
     for step in lesson.conclusion:
         number = lesson.steps.index(step) + 1
         if isinstance(step, Coq):
             yield Prose(f"Step {number} names a theorem in Coq, which is for `make coq` to check.")
         else:
             yield from [Prose(f"Step {number} says:"), *_statement(step)]
+    stated = [x for step in lesson.conclusion if isinstance(step, Step) for x in (*step.given, step.claim)]
+    conditions = (
+        x.data for whole in stated for x in parts(whole) if x.op == "call" and x.sort == "statement"
+    )
+    for k, condition in enumerate(dict.fromkeys(conditions)):
+        yield formulas([_definition(condition(*condition.parameters))], "and" if k else "where")
     yield Prose(lesson.claim, "In words, which nothing checks.")
+
+
+def _unproved(lesson: Lesson) -> Iterator[Block]:
+    for number, step in enumerate(lesson.steps, 1):
+        if isinstance(step, Coq):
+            yield Prose(
+                f"Step {number} is the theorem `{step.theorem}`, which `make coq` checks.", "Left to Coq."
+            )
+        elif step.method is Method.CITED:
+            yield Prose(f"Step {number} is taken on trust.", "Assumed.")
+    yield from (Prose(f"The theorem above: {citation.source}.", "Cited.") for citation in lesson.citations)
+    yield from (Prose(sentence, "Left out.") for sentence in lesson.leaves_out)
 
 
 def _passages(lesson: Lesson, checker: Checker) -> Iterator[Passage]:
@@ -170,6 +194,8 @@ def _passages(lesson: Lesson, checker: Checker) -> Iterator[Passage]:
         else:
             yield Passage([Prose(part)])
     yield Passage([Heading("Conclusion"), *_conclusion(lesson)])
+    if unproved := list(_unproved(lesson)):
+        yield Passage([Heading("What is not proved here"), *unproved])
     examples = {"A worked example": lesson.example, "Tempting, but false": lesson.false_variant}
     for title, example in examples.items():
         yield Passage([Heading(title), *_blocks(example, "", lesson, checker)], example)
@@ -207,8 +233,8 @@ def as_printed(meaning: Term | Function) -> str:
 def page(lesson: Lesson, checker: Checker) -> Page:
     passages = list(_passages(lesson, checker))
     solutions = {lesson.solution: ""} | {exercise.solution: lead for lead, exercise in _numbered(lesson)}
-    solution = [block for step, lead in solutions.items() for block in _blocks(step, lead, lesson, checker)]
-    return Page(lesson, checker.verdict(lesson), passages, solution)
+    worked = {step: list(_blocks(step, lead, lesson, checker)) for step, lead in solutions.items()}
+    return Page(lesson, checker.verdict(lesson), passages, worked)
 
 
 def standing(pages: Sequence[Page]) -> str:

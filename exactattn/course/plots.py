@@ -1,18 +1,20 @@
-"""A lesson's plots, computed from its own formulas and drawn as SVG or as characters."""
+"""A lesson's plots, computed from its own formulas and drawn as SVG, as characters or for LaTeX."""
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import sympy
 
 from exactattn.course.figures.drawing import WIDTH, Axes, line, words
 from exactattn.display.hypertext import render
 from exactattn.prover.lesson import Plot
-from exactattn.prover.notation import text
+from exactattn.prover.notation import LATEX, pieces, text
+from exactattn.prover.terms import Term
 from exactattn.prover.values import Values
 
 _STYLES = ("solid", "broken")
-_POINTS = 401
+_POINTS, _PICTURE_POINTS = 401, 66
 _MARKS = "•×"
 _LETTER_WIDTH = 8
 
@@ -86,3 +88,38 @@ def characters(plot: Plot, width: int = 60, height: int = 13) -> list[str]:
         " " * 7 + "└" + "─" * width,
         " " * 8 + start + text(plot.variable).center(width - len(start) - len(stop)) + stop,
     ]
+
+
+def _latex(x: Term) -> str:
+    return "".join(pieces(x, LATEX)).encode("ascii", "replace").decode()
+
+
+def picture(plot: Plot, width: int = 260, height: int = 110) -> str:
+    """For LaTeX's own picture environment, in points. Every second curve is dotted."""
+    samples = _sample(plot, _PICTURE_POINTS)
+    axes = Axes(plot.span, (samples.low, samples.high), height, 0, 0, width)
+
+    def label(x: float, y: float, side: str, content: str) -> str:
+        return (
+            rf"\put({x:.1f},{y:.1f}){{\makebox(0,0)[{side}]{{\footnotesize ${content.replace('−', '-')}$}}}}"
+        )
+
+    marks = [
+        rf"\put(0,0){{\framebox({width},{height}){{}}}}",
+        label(width / 2, -16, "t", _latex(plot.variable)),
+    ]
+    marks += [label(axes(x, 0)[0], -4, "t", _label(x)) for x in _ticks(*axes.xs)]
+    marks += [label(-4, axes(0, y)[1], "r", _label(y)) for y in _ticks(*axes.ys)]
+    for index, (curve, ys) in enumerate(zip(plot.curves, samples.curves, strict=True)):
+        dots, level = "[2]" * (index % 2), height + 10 + 14 * index
+        segments = [
+            *pairwise(map(axes, samples.points, ys)),
+            *(((k, level), (k + 4, level)) for k in range(0, 20, 4)),
+        ]
+        for (x, y), (p, q) in segments:
+            marks.append(
+                rf"\qbezier{dots}({x:.1f},{y:.1f})({(x + p) / 2:.1f},{(y + q) / 2:.1f})({p:.1f},{q:.1f})"
+            )
+        marks.append(label(26, level, "l", _latex(curve)))
+    size = f"({width},{height + 30 + 14 * len(plot.curves)})(0,-26)"
+    return "\n".join([rf"{{\centering\begin{{picture}}{size}", *marks, r"\end{picture}\par}\nopagebreak"])

@@ -1,7 +1,7 @@
 """What the course reports: on an answer to an exercise, and on a run of `prove`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from exactattn.display.blocks import Block, Grid
@@ -26,6 +26,9 @@ class Feedback(Shown):
 
     def __bool__(self) -> bool:
         return self.status == "correct"
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
     def report(self) -> Report:
         return Report(f"{self.status}: {self.detail}", [f"Hint: {self.hint}"] if self.hint else [])

@@ -10,15 +10,29 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from exactattn.display.blocks import Block
+from exactattn.display.variables import runs
+
+
+def _variables_html(run: str) -> str:
+    """Fonts often lack the raised and lowered letters, or draw them wrongly."""
+
+    def marked(found: re.Match[str]) -> str:
+        if found["letters"]:
+            return f"<var>{found[0]}</var>"
+        if found[0] == "ᵀ":
+            return "<sup>T</sup>"
+        return f"<sub><var>{normalize('NFKC', found[0]).lstrip('_')}</var></sub>"
+
+    return re.sub(r"(?P<letters>[A-Za-zα-ωℓ]+)|ᵀ|_\w|[ₕᵢⱼₖₙₚᵥ]+", marked, run)
 
 
 def prose_html(text: str) -> Markup:
-    """An author's words, escaped, with their code, subscripts and transposes marked up."""
-    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
-    marked = re.sub(
-        r"(?<=ε)_(\w)|([ᵢⱼₙₚ])", lambda m: f"<sub>{m[1] or normalize('NFKC', m[2])}</sub>", marked
+    """An author's words, escaped, with their code and their variables marked up."""
+    pieces = (
+        _variables_html(run) if is_variables else re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(run))
+        for run, is_variables in runs(text)
     )
-    return Markup(marked.replace("ᵀ", "<sup>T</sup>"))  # fonts often lack these letters, or draw them wrongly
+    return Markup("".join(pieces))
 
 
 def to_html(block: Block) -> Markup:

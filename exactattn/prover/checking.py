@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from exactattn.errors import listed
 from exactattn.prover import coq
 from exactattn.prover.algebra import is_identity
 from exactattn.prover.definedness import Condition, side_conditions
@@ -207,12 +208,21 @@ class Checker:
         return LessonVerdict(lesson.name, claim, lesson.label, findings, lesson.citations, lesson.claim)
 
 
+def whole_numbers(step: Step | Example) -> str:
+    """A sentence for the hypothesis that no formula shows, or nothing."""
+    whole = [text(x) for x in symbols_of(*step.given, step.claim) if x.op == "integer"]
+    if not whole:
+        return ""
+    return f"Here {listed(whole)} {'is a whole number' if len(whole) == 1 else 'are whole numbers'}."
+
+
 def _stated(step: Step | Coq) -> str:
     """A step of a conclusion as a sentence, printed from what is checked."""
     if isinstance(step, Coq):
         return f"Theorems.v has a theorem named {step.theorem}."
     hypotheses = " and ".join(map(text, step.given))
-    return f"If {hypotheses}, then {text(step.claim)}." if hypotheses else f"{text(step.claim)}."
+    sentence = f"If {hypotheses}, then {text(step.claim)}." if hypotheses else f"{text(step.claim)}."
+    return f"{whole_numbers(step)} {sentence}".strip()
 
 
 def _named_checks(lesson: Lesson) -> Iterator[tuple[str, Checkable]]:

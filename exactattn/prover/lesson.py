@@ -107,10 +107,13 @@ class Lesson:
     solution: Step = None  # type: ignore[assignment]  # filled in below
     exercises: Sequence[Exercise] = ()
     files: Sequence[str] = ()  # set by load_lesson: the user's file, then the neighbours that it imports
+    leaves_out: Sequence[str] = ()  # what its words assume or suggest, and no step proves
 
     def __post_init__(self) -> None:
         if not all(isinstance(x, str) for x in (self.name, self.title, self.question, self.idea, self.claim)):
             raise TypeError("the name, title, question, idea and claim of a lesson are text")
+        if isinstance(self.leaves_out, str) or not all(isinstance(x, str) for x in self.leaves_out):
+            raise TypeError(f"{self.name}: `leaves_out` is a list of sentences")
         if not isinstance(self.example, Example) or not isinstance(self.false_variant, Example):
             raise TypeError(f"{self.name}: needs example=Example(...) and false_variant=counterexample(...)")
         if not all(isinstance(exercise, Exercise) for exercise in self.exercises):

@@ -79,7 +79,7 @@ def _mathml_infix(s: str) -> str:
 def _mathml_group(s: str) -> str:
     """Brackets grow around a fraction. Marking them as fences keeps an outer group from changing them."""
     fence = f'stretchy="{"true" if "<mfrac" in s else "false"}" fence="true"'
-    return _tag("mrow", re.sub(r'stretchy="false"(?= lspace[^>]*>[][()|]<)', fence, s))
+    return _tag("mrow", re.sub(r'stretchy="false"(?= lspace[^>]*>[][()|‖]<)', fence, s))
 
 
 MATHML = Notation(
@@ -102,7 +102,7 @@ MATHML = Notation(
 _COMMANDS = {"ε": "varepsilon", "λ": "lambda", "ℓ": "ell"}
 _COMMANDS |= {letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδηθκμνξπρστφχψω"}
 _COMMANDS |= {"≠": "ne", "≤": "le", "≥": "ge", "≈": "approx", "<": "lt", ">": "gt", "·": "cdot", "×": "times"}
-_COMMANDS |= {"⇒": "Rightarrow", "⇔": "Leftrightarrow", "¬": "neg", "|": "vert"}
+_COMMANDS |= {"⇒": "Rightarrow", "⇔": "Leftrightarrow", "¬": "neg", "|": "vert", "‖": "Vert"}
 
 
 def _latex(s: str) -> str:
@@ -219,6 +219,8 @@ class _Layout:
                 return n.above(self.inside(args[0], _ATOM), raised), _POWER
             case "abs":
                 return self.template("|{0}|", args), _ATOM
+            case "sqrt" if args[0].op == "dot" and args[0].args[0] == args[0].args[1]:
+                return self.template("‖{0}‖", args[0].args[:1]), _ATOM
             case "sqrt" if n.root:
                 return n.root(self.inside(args[0], _SUM)), _POWER
             case "sqrt":

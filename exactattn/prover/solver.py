@@ -4,6 +4,7 @@ z3 knows no exp. Each exp(t) becomes an unknown, tied down by instances of four 
 is strictly increasing, lies above its tangent at 0, and undoes log. So `unsat` is a proof, while `sat` is
 only a hint, to be confirmed with the true exp. A quotient by zero or the log of a negative number may
 have any value, as in SMT-LIB, so whoever asks must also show that the terms are defined.
+It is also told the inequalities of facts.py.
 """
 
 import math
@@ -16,6 +17,7 @@ from typing import Any
 import z3
 
 from exactattn.prover.algebra import ARITHMETIC, Algebra
+from exactattn.prover.facts import inequalities
 from exactattn.prover.notation import text
 from exactattn.prover.terms import Term, exp, term, unfolded
 from exactattn.prover.values import RELATIONS
@@ -109,6 +111,9 @@ class _Encoding:
         args = [self._polynomial(arg) for arg in ([x.base] * int(x.exp) if x.is_Pow else x.args)]
         return sum(args[1:], args[0]) if x.is_Add else math.prod(args[1:], start=args[0])
 
+    def known_inequalities(self) -> list[Any]:
+        return [*map(self.encode, list(inequalities(self._encoded)))]
+
     def pair_facts(self) -> list[Any]:
         """exp is strictly increasing, and any function gives equal values at equal arguments."""
         facts = []
@@ -151,7 +156,8 @@ class Solver:
 
     def _ask(self, claims: Sequence[Term], sealed: bool) -> Answer:
         encoding = _Encoding(self._context, sealed)
-        assertions = [*map(encoding.encode, claims), *encoding.pair_facts(), *encoding.facts]
+        assertions = [*map(encoding.encode, claims), *encoding.known_inequalities()]
+        assertions += [*encoding.pair_facts(), *encoding.facts]
         for tactic, effort in EFFORT:
             solver = z3.Tactic(tactic, self._context).solver()
             solver.add(assertions)

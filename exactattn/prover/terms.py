@@ -265,6 +265,11 @@ maximum, minimum = _Elementary("max"), _Elementary("min")
 HALF = term(Fraction(1, 2))
 
 
+def norm(x: Term) -> Term:
+    """The Euclidean length of a vector."""
+    return sqrt(dot(x, x))
+
+
 def parts(x: Term) -> Iterator[Term]:
     """Every subterm, the inner ones first."""
     for inner in x.args:

@@ -5,7 +5,7 @@
     so none of them can change what a statement means. *)
 
 From ExactAttn Require Import Model Vocabulary.
-From ExactAttn Require Probes Rewriting Converse Reduced Pair.
+From ExactAttn Require Probes Rewriting Converse Reduced Pair Inequalities.
 
 (** * 1. The probes recover one head *)
 
@@ -114,3 +114,21 @@ Proof. exact Converse.three_tokens_give_function. Qed.
 Theorem length_two_shows_the_odd_part : forall d m m',
   agree_up_to 2 d m m' -> same_canonical_form d (odd_part m) (odd_part m').
 Proof. exact Converse.two_tokens_give_mirrored. Qed.
+
+(** * Inequalities that the lessons may use *)
+
+Theorem squares_are_not_negative : forall d x,
+  0 <= dot d x x.
+Proof. exact Inequalities.squares_not_negative. Qed.
+
+Theorem cauchy_schwarz : forall d x y,
+  dot d x y * dot d x y <= dot d x x * dot d y y.
+Proof. exact Inequalities.cauchy_schwarz. Qed.
+
+Theorem sigmoid_is_lipschitz : forall s t,
+  Rabs (sigmoid s - sigmoid t) <= Rabs (s - t) / 4.
+Proof. exact Inequalities.sigmoid_moves_less. Qed.
+
+Theorem some_entry_is_largest : forall d x,
+  (1 <= d)%nat -> exists i, (i < d)%nat /\ dot d x x <= INR d * (x i * x i).
+Proof. exact Inequalities.largest_square. Qed.

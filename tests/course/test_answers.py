@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 from exactattn.proofs import exact_fractions, length_three, logit, lower_bound, two_tokens
 from exactattn.proofs.model import W1, W2, W, a, b, f, sigma, t, v, x
+from typer.testing import CliRunner
 
+from exactattn.cli import app
 from exactattn.lessons import (
     Exercise,
     Slip,
@@ -83,7 +85,7 @@ def test_a_right_answer_passes_in_any_form(answer):
     [
         (..., "unanswered", "σ(?)"),
         (a.T @ W @ b == 0, "not asked", "eq(x, y)"),
-        ("a.T @ W @ b", "not asked", "not a formula"),
+        ("a W b", "not asked", "not a formula"),
         (a.T * W * b, "not asked", "@"),
         (t, "not asked", "it uses t"),
         (eq(x, x), "not asked", "something else"),
@@ -152,3 +154,31 @@ def test_a_goal_of_two_parts_shows_the_part_that_fails():
     (symmetric,) = lower_bound.LESSON.exercises
     assert "where Wᵀ = " in check_answer(symmetric, W).detail
     assert "and aᵀWa = " in check_answer(symmetric, W + W.T).detail
+
+
+@pytest.mark.parametrize(
+    ("typed", "code", "said"),
+    [
+        ("a.T @ W @ (a + b)", 0, "correct"),
+        ("0.5 * a * (W * (2*b + 2*a))", 0, "correct"),
+        ("a.T @ W @ b", 1, "The order matters"),
+        ("a^T W b", 2, "not a formula"),
+        ("a^2", 2, "write a power as"),
+        ("__import__('os').system('touch ran')", 2, "means nothing here"),
+        ("a.__class__", 2, "means nothing here"),
+        ("(a @ b)**10**9", 2, "whole number"),
+        ("-" * 900 + "a", 2, "error"),
+        ("a + W", 2, "in the answer"),
+    ],
+    ids=lambda x: str(x)[:20],
+)
+def test_an_answer_given_as_text_is_parsed_and_never_run(typed, code, said):
+    done = CliRunner().invoke(app, ["prove", "two-tokens", f"--answer={typed}"])
+    assert done.exit_code == code and said in " ".join(done.output.split())
+
+
+@pytest.mark.parametrize(
+    "words", ["logit --answer b", "logit --answer b --exercise 3", "--answer b", "logit --exercise 1"]
+)
+def test_an_answer_needs_its_exercise(words):
+    assert CliRunner().invoke(app, ["prove", *words.split()]).exit_code == 2

@@ -17,8 +17,11 @@ from typer.testing import CliRunner
 import exactattn
 from exactattn.cli import app
 from exactattn.course.book import OPENING, book
+from exactattn.course.catalogue import lessons
 from exactattn.course.notebooks import notebook, work_through
+from exactattn.course.notes import lecture_notes
 from exactattn.course.page import page
+from exactattn.display.variables import runs
 from exactattn.prover.checking import Checker
 from exactattn.prover.lesson import identity
 from exactattn.prover.terms import eq
@@ -55,24 +58,29 @@ def test_the_terminal_hides_the_solution():
 def test_the_book_is_whole_and_needs_no_network(folder):
     texts = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.html")}
     order = [OPENING, *(f"{name}.html" for name in NAMES)]
-    assert [link.get("href") for link in body_of(texts["index.html"]).iter("a")] == order
+    assert [
+        link.get("href") for link in body_of(texts["index.html"]).findall(".//ul[@class='contents']/li/a")
+    ] == order
     for this, following in pairwise(order):
         assert body_of(texts[this]).find("nav/a[@rel='next']").get("href") == following
     for text in texts.values():
-        for target, place in re.findall(r'(?:href|src)="([^"#]*)#?([^"]*)"', text):
-            assert (folder / target).is_file() and (not place or f'id="{place}"' in texts[target])
-    for name in NAMES:
-        (solution,) = body_of(texts[f"{name}.html"]).findall(".//details[@class='solution']")
-        assert solution.get("open") is None and list(solution.iter("math"))
-    assert not re.search(r"url\(|@import", (folder / "book.css").read_text(encoding="utf-8"))
+        for target, place in re.findall(r'(?:href|src)="(?!data:)([^"#]*)#?([^"]*)"', text):
+            assert not target or (folder / target).is_file()
+            assert not place or f'id="{place}"' in texts.get(target, text)
+    for lesson in lessons():
+        solutions = body_of(texts[f"{lesson.name}.html"]).findall(".//details[@class='solution']")
+        assert len(solutions) == len(lesson.exercises)
+        assert all(each.get("open") is None and list(each.iter("math")) for each in solutions)
+    [font] = re.findall(r'url\("?([^")]*)|@import', (folder / "book.css").read_text(encoding="utf-8"))
+    assert (folder / font).is_file()
 
 
 def test_steps_link_to_the_steps_they_use(folder):
     steps = body_of((folder / "logit.html").read_text(encoding="utf-8")).iter("section")
-    links = [[link.get("href") for link in step.iter("a")][1:] for step in steps]
+    links = [[link.get("href") for link in step.findall("p[@class='note']/a")][1:] for step in steps][:4]
     assert links == [[], [], ["two-tokens.html#step-4"], ["logit.html#step-2", "logit.html#step-3"]]
     alone = book([page(logit.LESSON, Checker())])["logit.html"]
-    assert "step 4 of “two-tokens”" in alone and "two-tokens.html" not in alone
+    assert "step 4 of “Two tokens give a sigmoid”" in alone and "two-tokens.html" not in alone
 
 
 def test_the_terminal_lists_the_parts(everything):
@@ -102,7 +110,7 @@ def test_text_is_escaped():
     lesson = replace(one_token.LESSON, title=nasty, idea=nasty, claim=nasty, exercise=nasty)
     made = page(lesson, Checker())
     for name, text in book([made]).items():
-        assert "<script>" not in text
+        assert not name.endswith(".html") or "<script>" not in text
         assert name not in ("index.html", "one-token.html") or nasty in "".join(body_of(text).itertext())
     assert "<script" not in notebook(made) and "$x$" not in notebook(made)
 
@@ -160,3 +168,52 @@ def test_the_notebooks_run(folder, name):
     nbclient.NotebookClient(document, timeout=600).execute()
     assert all(cell.outputs for cell in document.cells[2:] if cell.cell_type == "code")
     assert document.cells[-1].outputs[0].data["text/plain"].startswith("proved")
+
+
+def test_a_conclusion_shows_its_hypotheses_and_what_is_left_out(everything):
+    said = {p.lesson.name: " ".join(p.text(False).split("Conclusion")[1].split()) for p in everything.pages}
+    assert (
+        "Here m and n are whole numbers" in said["two-queries"] and "where Promise ⇔ B ≥ 1" in said["noise"]
+    )
+    assert "Left to Coq. Step 7" in said["converse"] and "Cited. The theorem above" in said["lower-bound"]
+    assert all("Left out." in said[name] for name in ("labels", "rotation", "cross", "two-queries"))
+    assert not any(step.method.value == "Coq name" for p in everything.pages for step in p.lesson.conclusion)
+
+
+def test_a_term_is_linked_at_its_first_use_alone(folder):
+    links = body_of((folder / "logit.html").read_text(encoding="utf-8")).findall(".//a[@class='term']")
+    places = [link.get("href") for link in links]
+    assert "glossary.html#sigmoid" in places and len(set(places)) == len(places)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "variables"),
+    [
+        ("Choose an a whose signal a·v is not zero, as a rule.", ["a", "a", "v"]),
+        (
+            "A head's W, or Wb, is in `a b c`. It's z′₁ and ε_W; ReLU is not, nor log₂.",
+            ["W", "Wb", "z′₁", "ε_W"],
+        ),
+    ],
+)
+def test_variables_are_told_from_words(sentence, variables):
+    found = list(runs(sentence))
+    assert [run for run, is_one in found if is_one] == variables and "".join(
+        run for run, _ in found
+    ) == sentence
+
+
+def test_a_book_does_not_show_its_authors_folder(tmp_path):
+    own = Path(__file__).parents[2] / "examples" / "own_lesson.py"
+    written = exactattn.explain(own, html=tmp_path).files
+    assert not any(str(own.parent).encode() in Path(path).read_bytes() for path in written)
+
+
+@pytest.mark.latex
+def test_lecture_notes_compile_and_keep_text_as_text(everything, tmp_path):
+    nasty = r"\input{secret} & $x$ 100% #1 ~ ^ 日本 `\end{document}`"
+    own = page(replace(one_token.LESSON, title=nasty, idea=nasty), Checker())
+    notes = lecture_notes([*everything.pages, own], solution=True)
+    (tmp_path / "notes.tex").write_text(notes, encoding="ascii")
+    subprocess.run(["pdflatex", "-halt-on-error", "notes.tex"], cwd=tmp_path, check=True, capture_output=True)
+    assert notes.count("U+") == 4 and notes.count(r"\end{document}") == 1

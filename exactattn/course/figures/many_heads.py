@@ -34,15 +34,15 @@ def _pair(score: float, length: int) -> Frame:
     stack += box(axes(score - 0.15, plus), axes(score + 0.15, plus + minus), "second")
     reading = (
         f"The pair gives {fixed(plus, 3)} + {fixed(minus, 3)}, and averaging gives {fixed(average, 3)}. "
-        f"The gap is about {fixed(plus + minus - average, 3)}."
+        f"The excess is about {fixed(plus + minus - average, 3)}."
     )
-    return Frame([background, "".join(curves), stack], reading, axes(score, plus + minus))
+    return Frame([background, "".join(curves), stack], reading, [axes(score, plus + minus)])
 
 
 PAIR = Movable(
     "The pair comes apart.",
     "The input is a + b, followed by copies of b. The heads with W and −W together give the first token the "
-    "solid sum, and the averaging head the dashed line. At length 3 the gap between them is the excess E. "
+    "solid sum, and the averaging head the dashed line. At length 3 the first exceeds the second by E. "
     "Set the length to 2, and they coincide.",
     [Slider("score aᵀWb", evenly(-4.5, 4.5, 0.5), 2), Slider("length of the input", [2, 3, 4, 5], 3)],
     _pair,
@@ -76,7 +76,7 @@ def _jumps(degrees: float, length: float) -> Frame:
     background = _TURN.grid("direction of a, in degrees", evenly(0, 180, 45), "r(a)/λ", evenly(-2, 2, 1))
     background += line([*map(_on_dial, evenly(0, 180, 5)), _on_dial(0)], "grid")
     dial = line([_on_dial(0, 0), _on_dial(degrees)], "") + disc(_on_dial(degrees), 4, "")
-    dial += words(_on_dial(degrees, 112), "a")
+    dial += words(_on_dial(degrees, 116), "a")
     weights = [sigmoid(length * _along(degrees, Wb)) for Wb, _, _ in _HEADS]
     for k, (Wb, _, style) in enumerate(_HEADS):
         tie, row = math.degrees(math.atan2(Wb[0], -Wb[1])), 42 + 50 * k
@@ -90,13 +90,13 @@ def _jumps(degrees: float, length: float) -> Frame:
         f"Head 1 gives the first token the weight {fixed(weights[0], 3)}, and head 2 gives it "
         f"{fixed(weights[1], 3)}. Then r(a)/λ is {fixed(rest, 3)}."
     )
-    return Frame([background, _turn(length), dial], reading, _TURN(degrees, rest))
+    return Frame([background, _turn(length), dial], reading, [_on_dial(degrees), _TURN(degrees, rest)])
 
 
 JUMPS = Movable(
     "One jump for each head.",
-    "Turn a through half a circle. A head switches where a crosses its dashed line, on which its score is "
-    "zero. Shorten a, and the jumps melt into one smooth curve.",
+    "Drag the tip of a through half a circle. A head switches where a crosses its dashed line, on which its "
+    "score is zero. Shorten a, and the jumps melt into one smooth curve.",
     [Slider("direction of a", evenly(0, 180, 3), 24), Slider("length λ of a", [1, 3, 10, 30, 100], 100)],
     _jumps,
     height=362,

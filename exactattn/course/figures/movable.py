@@ -31,12 +31,12 @@ class Slider:
 class Frame:
     """The figure at one setting: layers of SVG from the back, and what they show in words.
 
-    Dragging the `handle` moves the first slider.
+    Dragging any of the `handles` moves the first slider.
     """
 
     layers: Sequence[str]
     reading: str
-    handle: Point | None = None
+    handles: Sequence[Point] = ()
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def figure_html(figure: Movable) -> str:
     settings = figure.settings()
     first = settings.index(tuple(slider.start for slider in figure.sliders))
     frames = [figure.draw(*setting) for setting in settings]
-    stacks = [[*frame.layers, disc(frame.handle, 8, "handle") if frame.handle else ""] for frame in frames]
+    stacks = [[*frame.layers, "".join(disc(at, 8, "handle") for at in frame.handles)] for frame in frames]
     groups = [group for layer in zip(*stacks, strict=True) for group in _groups(layer)]
     return render(
         "exactattn.course",

@@ -51,7 +51,7 @@ def _attention(degrees: float) -> Frame:
     answer, products = weights @ values, zip(weights, values, strict=True)
     marks += [words((420, 328), f"answer {fixed(answer)}", "strong", "end")]
     total = " + ".join(f"{fixed(weight)} × ({fixed(value)})" for weight, value in products)
-    return Frame([background, "".join(marks)], f"The answer is about {total} ≈ {fixed(answer)}.", places[2])
+    return Frame([background, "".join(marks)], f"The answer is about {total} ≈ {fixed(answer)}.", [places[2]])
 
 
 ATTENTION = Movable(
@@ -77,7 +77,7 @@ def _contest(lead: float, shift: float) -> Frame:
     shares = line([axes(lead, 0), axes(lead, weight)], "thick first")
     shares += line([axes(lead, weight), axes(lead, 1)], "thick second")
     reading = f"The first token gets the weight {fixed(weight, 3)}, and the second {fixed(1 - weight, 3)}."
-    return Frame([background, bars, shares], reading, axes(lead, weight))
+    return Frame([background, bars, shares], reading, [axes(lead, weight)])
 
 
 CONTEST = Movable(
@@ -104,7 +104,7 @@ def _reading(score: float, signal: float) -> Frame:
             f"The answer is {fixed(answer, 4)}. Subtract 1 and divide by the signal: the weight is "
             f"{fixed(weight, 4)}. Its logit is {fixed(_logit(weight))}, the score."
         )
-    return Frame([background, curve, way_back], reading, axes(score, answer))
+    return Frame([background, curve, way_back], reading, [axes(score, answer)])
 
 
 READING = Movable(
@@ -133,7 +133,7 @@ def _noise(score: float, error: float) -> Frame:
             f"So the score is between {fixed(low)} and {fixed(high)}: "
             f"the logit has magnified the error {fixed((high - low) / (2 * error), 1)} times."
         )
-    return Frame([background, bands], reading, axes(score, weight))
+    return Frame([background, bands], reading, [axes(score, weight)])
 
 
 NOISE = Movable(

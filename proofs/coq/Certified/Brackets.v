@@ -2,20 +2,11 @@
 
 From Coq Require Import FunctionalExtensionality.
 From ExactAttn Require Export Probes Certified.Claims Certified.Lone.
-From ExactAttn Require Import Certified.Logits.
+From ExactAttn Require Import Inequalities.
 From ExactAttn Require Certified.Enclosure.
 Open Scope R_scope.
 
 (** * k sigma(k z) has a slope of at most 2 in k, whatever z is *)
-
-Lemma sigmoid_slope t : derivable_pt_lim sigmoid t (sigmoid t * (1 - sigmoid t)).
-Proof.
-  pose proof (exp_pos t). replace sigmoid with (exp / (exp + fct_cte 1))%F at 1 by (extensionality x; now rewrite sigmoid_exp).
-  replace (sigmoid t * _) with ((exp t * (exp + fct_cte 1)%F t - (exp t + 0) * exp t) / ((exp + fct_cte 1)%F t)²)
-    by (rewrite sigmoid_exp; unfold plus_fct, fct_cte, Rsqr; field; lra).
-  apply derivable_pt_lim_div; auto using derivable_pt_lim_plus, derivable_pt_lim_exp, derivable_pt_lim_const.
-  unfold plus_fct, fct_cte. lra.
-Qed.
 
 Lemma slope_times_logit t : Rabs (t * (sigmoid t * (1 - sigmoid t))) <= 1.
 Proof.

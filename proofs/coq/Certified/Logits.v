@@ -1,15 +1,9 @@
 (** Recovery, step 3: a weight that is known well, and is not near 0 or 1, fixes its logit. *)
 
-From ExactAttn Require Export Probes Certified.Numbers.
+From ExactAttn Require Export Inequalities Certified.Numbers.
 Open Scope R_scope.
 
 (** * The slope of the logit *)
-
-Lemma sigmoid_range t : 0 < sigmoid t < 1.
-Proof.
-  unfold sigmoid. pose proof (exp_pos (- t)). split; [apply Rdiv_lt_0_compat; lra|].
-  apply Rmult_lt_reg_r with (1 + exp (- t)); [lra|]. field_simplify; lra.
-Qed.
 
 Definition log_odds (p : R) : R := ln p - ln (1 - p).
 

@@ -1,5 +1,8 @@
 // Plays the oracle for a hidden head of width 2, and judges the reader's guess.
-"use strict";
+import { readNumber } from "./formulas.js";
+import { recall, remember } from "./memory.js";
+import { orTypo, Typo } from "./tokens.js";
+import { shown } from "./values.js";
 
 const PAR = 6; // d² + d
 const LARGEST = 1000; // of an entry of a token
@@ -8,7 +11,7 @@ const PLACES = 6; // of an answer
 const dot = (x, y) => x[0] * y[0] + x[1] * y[1];
 const signed = (text) => String(text).replaceAll("-", "−");
 const fixed = (x, places) => signed(Number(x.toFixed(places)).toFixed(places));
-const vector = (x) => signed(`(${x.join(", ")})`);
+const vector = (x) => `(${x.map(shown).join(", ")})`;
 const counted = (n, one, many) => `${n} ${n === 1 ? one : many}`;
 
 function attend({ W, v }, tokens) {
@@ -19,16 +22,18 @@ function attend({ W, v }, tokens) {
   return shares.reduce((sum, share, k) => sum + (share / total) * dot(tokens[k], v), 0);
 }
 
-function randomHead() {
+// It has as many zeros in v as the page's own head, since a zero changes the game.
+function randomHead(own) {
   const pair = () => [0, 1].map(() => Math.floor(Math.random() * 7) - 3);
+  const zeros = ({ v }) => v.filter((entry) => entry === 0).length;
   const head = { W: [pair(), pair()], v: pair() };
-  return head.v.some(Boolean) ? head : randomHead(); // v = 0 would hide W for good
+  return zeros(head) === zeros(own) ? head : randomHead(own);
 }
 
 // The weight and the score of a probe. This sees only what the reader does: the answer, and their own v.
 function worked({ a, b, answer }, v) {
   if (!a) return ["", ""];
-  if (v.some(Number.isNaN)) return ["fill in v", ""];
+  if (v instanceof Typo) return ["fill in v", ""];
   if (Math.abs(dot(a, v)) < 1e-12) return ["a·v = 0", "hidden"];
   const weight = (answer - dot(b, v)) / dot(a, v);
   const rounding = 10 ** -PLACES / Math.abs(dot(a, v));
@@ -50,21 +55,24 @@ function judged(head, guess, queries, guesses) {
       : `Fewer than ${PAR} can do only because the entries are small whole numbers.`;
     return `You win, with ${cost}. ${remark}`;
   }
-  if (same([w11, w21, w12, w22], head.W.flat())) return "Nearly: that is W transposed. a picks the row, and b the column.";
+  if (same([w11, w21, w12, w22], head.W.flat())) {
+    return "Nearly: that is W transposed. a picks the row, and b the column.";
+  }
   return "Not yet: v is right, and W is not.";
 }
 
 for (const figure of document.querySelectorAll("figure.playground")) {
   const find = (selector) => figure.querySelector(selector);
-  const entries = (name) => [...figure.querySelectorAll(`input[name=${name}]`)].map((x) => x.valueAsNumber);
-  let head = JSON.parse(figure.dataset.head);
-  let log = [];
-  let guesses = 0;
+  const fields = [...figure.querySelectorAll(".array input")];
+  const entries = (name) => orTypo(() => fields.filter((x) => x.name === name).map((x) => readNumber(x.value)));
+  const own = JSON.parse(figure.dataset.head);
+  const fresh = (head, outcome) => ({ head, log: [], guesses: 0, latest: "No queries so far.", outcome });
+  let game = recall("game") ?? fresh(own, "");
 
-  const showLog = () => {
-    const table = find(".log tbody");
+  const show = () => {
+    const [table, working] = [find(".log tbody"), find("[name=work]").checked];
     table.replaceChildren();
-    log.forEach((query, index) => {
+    game.log.forEach((query, index) => {
       const row = table.insertRow();
       const asked = [index + 1, query.a ? vector(query.a) : "", vector(query.b), fixed(query.answer, PLACES)];
       for (const text of asked) row.insertCell().textContent = text;
@@ -72,46 +80,50 @@ for (const figure of document.querySelectorAll("figure.playground")) {
         Object.assign(row.insertCell(), { textContent: text, className: "worked" });
       }
     });
-    find(".log").hidden = log.length === 0;
-    figure.classList.toggle("working", find("[name=work]").checked);
+    find(".log").hidden = game.log.length === 0;
+    find(".latest").textContent = game.latest;
+    find(".outcome").textContent = game.outcome;
+    figure.classList.toggle("working", working);
+    remember("game", { ...game, working, typed: fields.map((field) => field.value) });
   };
 
-  const begin = () => {
-    find(".latest").textContent = "No queries so far.";
-    showLog();
+  const ask = (a, b) => {
+    const typo = [a, b].find((x) => x instanceof Typo);
+    if (typo) return `Not asked. ${typo.message}`;
+    if ([...(a ?? []), ...b].some((entry) => Math.abs(entry) > LARGEST)) {
+      return `Not asked. Each entry must be from −${LARGEST} to ${LARGEST}.`;
+    }
+    const answer = Number(attend(game.head, a ? [[a[0] + b[0], a[1] + b[1]], b] : [b]).toFixed(PLACES));
+    game.log.push({ a, b, answer });
+    return `The answer is ${fixed(answer, PLACES)}. ${counted(game.log.length, "query", "queries")} so far.`;
   };
 
   find(".ask").addEventListener("submit", (event) => {
     event.preventDefault();
-    const a = event.submitter.value === "two" ? entries("a") : null;
-    const b = entries("b");
-    if (![...(a ?? []), ...b].every((entry) => Math.abs(entry) <= LARGEST)) {
-      find(".latest").textContent = `Not asked: each entry must be a number from −${LARGEST} to ${LARGEST}.`;
-      return;
-    }
-    const tokens = a ? [[a[0] + b[0], a[1] + b[1]], b] : [b];
-    const answer = Number(attend(head, tokens).toFixed(PLACES));
-    log.push({ a, b, answer });
-    find(".latest").textContent = `The answer is ${fixed(answer, PLACES)}. ${counted(log.length, "query", "queries")} so far.`;
-    showLog();
+    game.latest = ask(event.submitter.value === "two" ? entries("a") : null, entries("b"));
+    show();
   });
 
   find(".guess").addEventListener("submit", (event) => {
     event.preventDefault();
     const guess = { W: entries("W"), v: entries("v") };
-    const complete = ![...guess.W, ...guess.v].some(Number.isNaN);
-    find(".outcome").textContent = complete ? judged(head, guess, log.length, ++guesses) : "Fill in all six entries first.";
+    const typo = Object.values(guess).find((x) => x instanceof Typo);
+    game.outcome = typo
+      ? `Fill in all six entries first. ${typo.message}`
+      : judged(game.head, guess, game.log.length, ++game.guesses);
+    show();
   });
 
   find("[name=another]").addEventListener("click", () => {
-    [head, log, guesses] = [randomHead(), [], 0];
+    game = fresh(randomHead(own), "A new head is hidden.");
     find(".guess").reset();
-    find(".outcome").textContent = "A new head is hidden.";
-    begin();
+    show();
   });
 
-  figure.addEventListener("input", showLog);
+  game.typed?.forEach((text, k) => (fields[k].value = text));
+  find("[name=work]").checked = Boolean(game.working);
+  figure.addEventListener("input", show);
   find(".on-paper").hidden = true;
   find(".live").hidden = false;
-  begin();
+  show();
 }
