@@ -58,17 +58,28 @@ def large_rows():
     return [row | {"peak MB": round(peak)} for row in json.loads(output)]
 
 
+def by_learner(queries):
+    """One row for each learner, with its widths side by side."""
+    rows = {}
+    for run in queries:
+        row = rows.setdefault(run["learner"], {"learner": run["learner"]})
+        row[f"d = {run['d']}"] = f"{run['queries']:,}" + (f" ({run['reported']})" if run["reported"] else "")
+    for run in queries:  # the widest comes last
+        rows[run["learner"]]["a parameter, at 32"] = run["a parameter"]
+    return list(rows.values())
+
+
 def queries_section():
     queries = learners.query_rows()
     figures.draw_queries(queries, DOCS / "images/queries.png")
     return f"""
-Random models of small fractions, from `recover --dim D`. The queries leave out validation. "Reported"
-counts come from [the papers](paper.md) and were not rerun: [1] is arXiv 2601.16873, [2] is arXiv
+Random models of small fractions, from `recover --dim D`. The queries leave out validation. Counts in
+brackets are reported in [the papers](paper.md) and were not rerun: [1] is arXiv 2601.16873, [2] is arXiv
 2608.03294, and [3] is IACR ePrint 2026/1678.
 
 ![Queries for each parameter](images/queries.png)
 
-{table(queries)}
+{table(by_learner(queries))}
 """
 
 
@@ -100,6 +111,10 @@ min|vᵢ|.
 Labels and Transformers, over ten Gaussian models each, from float64:
 
 {table(learners.label_and_transformer_rows())}
+
+The same classes from `certify`, on random models of small fractions. The figures are medians.
+
+{table(learners.certified_rows())}
 """
 
 
@@ -173,9 +188,7 @@ Whole commands, with start-up. The baseline is the plain recipe: dense mpmath ma
 `Matrix.LUsolve` a column, with no validation or certificate. It and `certify` at d = 32 and 128 are medians
 of three runs, and `--help` of nine.
 
-{table(timing.one_head_rows())}
-
-{table(timing.other_rows())}
+{table(timing.one_head_rows() + timing.other_rows())}
 
 Real layers, already downloaded. `minilm_head.npz` is layer 2, head 0 of {timing.MINILM} (d = 384, rank 32),
 without biases or scale, read out through output 0. `permuted` is distilgpt2 with the heads of all six

@@ -35,13 +35,13 @@ def rows():
 
 
 _MEMBERS = {
-    "one-head": (1, 2, 4, 8),
-    "gated": (2, 4),
-    "sigmoid": (2, 4),
-    "alibi": (2, 4),
-    "sink": (2, 4),
+    "one-head": (2, 8),
+    "gated": (2,),
+    "sigmoid": (2,),
+    "alibi": (2,),
+    "sink": (2,),
     "two-heads": (1, 2, 3),
-    "stacked": (1, 2, 3),
+    "stacked": (2, 3),
 }
 _SEEDS = 10
 

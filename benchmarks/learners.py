@@ -1,6 +1,7 @@
 """Queries and errors of the learners."""
 
 import time
+from statistics import median
 
 import numpy as np
 
@@ -73,12 +74,12 @@ def query_rows():
     for name, options, parameters, reported in learners:
         for dim in (8, 16, 32):
             result = exactattn.recover(dim=dim, **options)
+            assert result
             learning = result.queries - result.validation_queries
             rows.append(
                 {
                     "learner": name,
                     "d": dim,
-                    "status": result.status,
                     "parameters": parameters(dim),
                     "queries": learning,
                     "a parameter": learning / parameters(dim),
@@ -90,7 +91,7 @@ def query_rows():
 
 def low_rank_rows():
     rows = []
-    for dim, rank in ((24, 2), (24, 3), (48, 2)):
+    for dim, rank in ((24, 3), (48, 2)):
         rng = np.random.default_rng(dim + rank)
         head = exactattn.Head(
             **{key: rng.normal(size=(rank, dim)).astype(np.float32) for key in "KQ"}, v=rng.normal(size=dim)
@@ -184,3 +185,26 @@ def label_and_transformer_rows():
         }
         for name, runs in named.items()
     ]
+
+
+def certified_rows():
+    rows = []
+    for name, count, options in (
+        ("Labels, d = 4", 20, {"dim": 4, "answers": "labels"}),
+        ("Transformer, d = 4, 6 units", 20, {"dim": 4, "hidden": 6}),
+        ("Transformer, d = 16, 32 units", 3, {"dim": 16, "hidden": 32}),
+    ):
+        results, seconds = [], []
+        for seed in range(count):
+            start = time.perf_counter()
+            results.append(exactattn.certify(seed=seed, **options))
+            seconds.append(time.perf_counter() - start)
+        rows.append(
+            {
+                "target": name,
+                "exact": f"{sum(result.status == 'exact' for result in results)} of {count}",
+                "queries": round(median(result.queries for result in results)),
+                "seconds": median(seconds),
+            }
+        )
+    return rows

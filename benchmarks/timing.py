@@ -47,14 +47,12 @@ def measure(*arguments, codes=(0,)):
 def _row(name, *arguments, repeats=1):
     seconds, peak, output = sorted(measure(*arguments) for _ in range(repeats))[repeats // 2]
     result = json.loads(output) if output.startswith("{") else {}
-    queries = result.get("queries")
     return {
         "command": name,
         "result": result.get("status", result.get("verdict", "")),
         "seconds": seconds,
         "peak MB": round(peak),
-        "queries": queries or "",
-        "µs a query": round(seconds / queries * 1e6) if queries else "",
+        "queries": result.get("queries") or "",
     }
 
 
@@ -68,8 +66,8 @@ def one_head_rows():
         _row("Baseline at d = 32", "-c", _BASELINE, repeats=3),
         *(command_row(f"certify --dim {dim}", repeats=3) for dim in (32, 128)),
         command_row("certify --dim 320"),
-        *(command_row(f"certify --dim {dim} --rank 4") for dim in (32, 320)),
-        *(command_row(f"recover --dim {dim} --answers float64") for dim in (32, 320)),
+        command_row("certify --dim 320 --rank 4"),
+        command_row("recover --dim 320 --answers float64"),
     ]
 
 
@@ -77,7 +75,6 @@ def other_rows():
     lines = [
         "witness --dim 8 --heads 4",
         "witness --dim 64 --heads 12",
-        "witness --dim 64 --heads 12 --length 2 --distinct",
         "prove",
         "prove --dim 8",
     ]
