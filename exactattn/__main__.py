@@ -1,5 +1,6 @@
 """The `exactattn` command."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -8,6 +9,7 @@ _IMPORT_FAILED = b'{"status": "internal-error", "error": "exactattn could not be
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # imports and transcripts make millions of small objects, and little garbage
     try:
         from exactattn.cli import app
         from exactattn.cli.running import run

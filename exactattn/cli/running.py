@@ -1,6 +1,5 @@
 """What every command shares: clean output, progress, a time limit, and exits without a traceback."""
 
-import gc
 import io
 import os
 import signal
@@ -141,7 +140,6 @@ def _failure_outside_the_work(error: BaseException) -> Failure:
 
 def run(app: typer.Typer) -> NoReturn:
     _prepare_streams()
-    gc.set_threshold(200_000)  # a transcript is millions of small objects, and none is in a cycle
     try:
         # A closed pipe ends the program quietly, and not with a verdict's exit code.
         with _on_broken_pipe(signal.SIG_DFL), as_flags():

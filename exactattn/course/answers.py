@@ -114,7 +114,7 @@ class _Marking:
         if claim.op == "and":
             claim = next((part for part in claim.args if values.holds(part) is False), claim)
         sides = [x for x in claim.args if claim.op in RELATIONS and x.op != "number" and values.defined(x)]
-        worth = " and ".join(text(values.equation(side)) for side in sides)
+        worth = " and ".join(text(values.equation(side)) for side in sides if values.is_moderate(side))
         where = f"at {written(numbers)}" if numbers else "as it stands"
         return f"{where}, where {worth}" if worth else where
 

@@ -5,32 +5,7 @@ from collections.abc import Iterator
 
 _RAISED_OR_LOWERED = "ᵀ⁰¹²³⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ₕᵢⱼₖₙₚᵥ′"
 _WORD = re.compile(rf"`[^`]*`|(?:[A-Za-zα-ωℓ][{_RAISED_OR_LOWERED}]*(?:_\w)?)+(?:['’][a-z]+)?")
-_SHORT_WORDS = [
-    "am",
-    "an",
-    "as",
-    "at",
-    "be",
-    "by",
-    "do",
-    "go",
-    "he",
-    "if",
-    "in",
-    "is",
-    "it",
-    "me",
-    "my",
-    "no",
-    "of",
-    "on",
-    "or",
-    "so",
-    "to",
-    "up",
-    "us",
-    "we",
-]
+_SHORT_WORD = re.compile("a[mnst]|b[ey]|do|go|he|i[fnst]|m[ey]|no|o[fnr]|so|t[ho]|u[ps]|we", re.IGNORECASE)
 # The article is never followed by these, nor by a sign.
 _AFTER_THE_VECTOR = re.compile(
     r"$|[^\s]|\s+[=+−×≠<≤>≥]|\s+(?:alone|and|appears|are|at|by|costs|crosses|drops|for|from|has|in|is|keeps|of|or|that|"
@@ -46,7 +21,7 @@ def _is_mathematics(word: str, before: str, after: str) -> bool:
         return bool(_AFTER_THE_VECTOR.match(after) or _BEFORE_THE_VECTOR.search(before))
     if not word.isascii() or "_" in word:
         return not re.match("[a-z]{3}", word)  # as in log₂
-    return len(word) <= 2 and word.lower() not in _SHORT_WORDS
+    return len(word) <= 2 and not _SHORT_WORD.fullmatch(word)
 
 
 def runs(text: str) -> Iterator[tuple[str, bool]]:

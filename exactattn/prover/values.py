@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -161,6 +162,13 @@ class Values:
             return self.holds(claim.args[1]) if first else True
         second = self.holds(claim.args[1])
         return None if second is None else first == second
+
+    def is_moderate(self, x: Term) -> bool:
+        """Whether x can be printed: sympy needs as many digits of π as the argument of a sine has."""
+        value = self._exact.value(x)
+        calls = (call for e in (value if x.shape else [value]) for call in e.atoms(sympy.Function))
+        with arb_precision(256):
+            return all(abs(_enclosure(call)) < sys.float_info.max for call in calls)
 
     def equation(self, x: Term) -> Term:
         """The line "x = its value", as a short fraction or to six digits, with ≈ if they are rounded."""

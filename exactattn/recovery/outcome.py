@@ -22,7 +22,14 @@ from exactattn.recovery.certifying import prove_recovery, recovery_body
 from exactattn.recovery.options import Options
 from exactattn.recovery.result import NO_GAPS, Gaps, Member, RecoveryStatus
 from exactattn.recovery.setup import Target
-from exactattn.recovery.statements import advice, fewer_parts, lengths_tested, premise, window_caveat
+from exactattn.recovery.statements import (
+    advice,
+    fewer_parts,
+    lengths_tested,
+    narrower_class,
+    premise,
+    window_caveat,
+)
 
 
 class WrongModel(Mismatch):
@@ -79,7 +86,7 @@ def certified(oracle: Oracle, target: Target, learned: Learned, options: Options
 
 
 def _transformer_proved(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
-    """The model has been validated: the checker looks for no contradiction in longer answers."""
+    """The model has been validated, so the queries that follow are not spent on a wrong one."""
     from exactattn.learners.transformer.evidence import denominator_bound, gather_evidence
 
     model = learned.model
@@ -94,7 +101,15 @@ def _transformer_proved(oracle: Oracle, target: Target, learned: Learned, option
 def _proved(oracle: Oracle, target: Target, learned: Learned, options: Options) -> Outcome:
     options.report("checking")
     body = recovery_body(oracle.transcript, target.problem, learned)
-    proof = prove_recovery(body, target.problem.max_denominator if learned.exact else None)
+    try:
+        proof = prove_recovery(body, target.problem.max_denominator if learned.exact else None)
+    except Mismatch as error:
+        # The checker refutes the class that the certificate assumes, which may be less than was asked about.
+        if assumed := narrower_class(target.problem, learned):
+            raise Undecided(
+                f"no model {assumed} gives the answers, and no larger one was found ({error})"
+            ) from None
+        raise
     statements = (
         "Proved: " + " ".join(proof.statements),
         *fewer_parts(target.problem, learned.model),

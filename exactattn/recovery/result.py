@@ -90,6 +90,10 @@ class Recovery(Shown):
         return self.status in ("exact", "enclosed", "local", "estimated")
 
     @property
+    def certified(self) -> bool:
+        return self.certificate is not None
+
+    @property
     def values(self) -> dict[str, Fraction] | None:
         """For a family: from each parameter's name to its value, the fixed ones too."""
         return self._member.values if self._member else None
@@ -166,7 +170,7 @@ class Recovery(Shown):
             "validation_queries": self.validation_queries,
             "replayed_queries": self.replayed_queries,
             "error_bound": self.error_bound,
-            "certified": self.certificate is not None,
+            "certified": self.certified,
             "statements": list(self.statements),
             "model": self.model and model_for_json(self.model, rounded=self.status == "estimated"),
             **(self._member.to_json() if self._member else {}),

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from exactattn.errors import counted
 from exactattn.keywords import keyword
-from exactattn.learners.problem import Problem
+from exactattn.learners.problem import Learned, Problem
 from exactattn.models import AnyModel, Transformer
 from exactattn.models.kinks import reduced
 from exactattn.numbers.scalars import scientific, to_fraction
@@ -35,11 +35,24 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
     return ["Assumed: every answer of f(X, bits) is within 2^-bits of the true value."]
 
 
-def fewer_parts(problem: Problem, model: AnyModel) -> list[str]:
+def _parts(problem: Problem, model: AnyModel) -> tuple[int, int, str]:
+    """How many were found, the bound on them, and what they are."""
     if isinstance(model, Transformer):
-        found, bound, noun = len(reduced(model).signs), problem.hidden or 0, "kink"
-    else:
-        found, bound, noun = len(model.heads), problem.heads, "head"
+        return len(reduced(model).signs), problem.hidden or 0, "kink"
+    return len(model.heads), problem.heads, "head"
+
+
+def narrower_class(problem: Problem, learned: Learned) -> str | None:
+    """What a certificate of this model assumes, if the user did not."""
+    if cross := (learned.evidence or {}).get("cross"):
+        rank, dim = len(cross["rows"]), learned.model.dim
+        return f"of rank at most {rank}" if rank < min(problem.rank or dim, dim) else None
+    found, bound, noun = _parts(problem, learned.model)
+    return f"with at most {counted(found, noun)}" if found < bound else None
+
+
+def fewer_parts(problem: Problem, model: AnyModel) -> list[str]:
+    found, bound, noun = _parts(problem, model)
     if found >= bound:
         return []
     return [

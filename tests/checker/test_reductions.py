@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 import exactattn as ea
-from exactattn.checker import Rejected, derive_radius, establish, verify
+from exactattn.checker import Contradiction, Rejected, derive_radius, establish, verify
 from tests.checker.reductions import FORGERIES, RUNS, TRANSFORMER, certificate, encoded, forged
 
 
@@ -168,3 +168,12 @@ def test_a_transformer_that_gives_the_answers_is_within_the_radius(seed):
         abs(x - Fraction(y)) * w for ours, own in rows for x, y, w in zip(ours, own, weights, strict=False)
     )
     assert moved <= derive_radius(encoded(data))
+
+
+@pytest.mark.parametrize("tokens", [[{"0": 5, "1": 7}], [{"0": 1}, {"1": 1}, {"0": -1}]])
+def test_an_answer_that_no_rival_gives_is_a_contradiction(tokens):
+    data = certificate("transformer")
+    data["claim"] = {"status": "enclosed", "radius": 1}
+    data["transcript"].append({"input": tokens, "answer": [1000, 1001]})
+    with pytest.raises(Contradiction):
+        verify(encoded(data | {"queries": data["queries"] + 1}))

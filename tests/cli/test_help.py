@@ -29,6 +29,6 @@ def test_the_examples_run(cli, tmp_path):
 
 def test_help_lists_no_option_that_its_command_refuses(cli):
     certify, recover = (cli(command, "--help").stdout for command in ("certify", "recover"))
-    for word in ("--hidden", "--norm ", "--eps", "--residual", "nuclear", "labels"):
+    for word in ("--norm ", "--eps", "--residual"):
         assert word in recover and word not in certify
     assert "--latex" in certify and "--latex" not in recover

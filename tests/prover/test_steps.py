@@ -28,6 +28,7 @@ from exactattn.prover.notation import LATEX, MATHML, pieces, text
 from exactattn.prover.symbolic_execution import as_term, explore
 from exactattn.prover.terms import (
     between,
+    cos,
     det,
     dot,
     eq,
@@ -37,6 +38,7 @@ from exactattn.prover.terms import (
     log,
     ne,
     reals,
+    sin,
     softmax,
     sqrt,
     term,
@@ -102,8 +104,8 @@ def test_an_inverse_needs_a_determinant():
 @pytest.mark.parametrize("kind", [identity, deduction])
 def test_contradictory_hypotheses_prove_nothing(kind):
     assert Checker().verdict(lesson_of(kind("", eq(t, t), t > 1, t < 0))).status == "refuted"
-    # z3 can satisfy these, since it knows too little of exp and of dot products.
-    for impossible in (exp(s + t) > exp(s) * exp(t), dot(a, a) < 0):
+    # z3 can satisfy these, since it knows too little of exp and of cos.
+    for impossible in (exp(s + t) > exp(s) * exp(t), cos(s) ** 2 + sin(s) ** 2 < 1):
         finding = Checker().check(kind("", eq(t, t), impossible))
         assert (finding.status, "hypotheses" in finding.detail) == ("undecided", True)
 

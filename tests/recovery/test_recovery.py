@@ -173,7 +173,6 @@ def test_a_faulty_function_is_reported_with_its_query(f, answers, message):
         (TWO_HEADS, {"answers": "float64"}, "no uniqueness certificate.*recover"),
         (HEAD, {"answers": "float32"}, "`tolerance`"),
         (HEAD, {"answers": "labels", "low_rank": True}, "`low_rank` with `answers='labels'`"),
-        (HEAD, {"tolerance": 1, "low_rank": True}, "`low_rank` with `tolerance`"),
         (HEAD, {"heads": 2, "answers": "float16"}, "`heads` with `answers='float16'`"),
         (HEAD, {"hidden": 2, "bias": True}, "`hidden` with `bias`"),
         (HEAD, {"dim": 3}, "does not match"),

@@ -127,3 +127,20 @@ def test_the_nuclear_norm_is_certified_by_a_cross():
     result = assert_certified(random_model(6, rank=2), method="nuclear")
     assert "a cross of 20 more" in " ".join(result.statements)
     assert ea.certify(random_model(6, rank=1), method="nuclear", tolerance="1e-9").status == "enclosed"
+
+
+def test_kinks_that_hide_in_a_wedge_give_no_false_verdict():
+    """The first three units cancel but for a wedge, which holds the second axis."""
+    wedge = {"W": [["1/2", 0], [3, "-1/4"]], "A": [[1] * 4, ["1e-5", "-1e-5", 0, 2]], "w": [1, 1, -2, 1]}
+    result = ea.certify(wedge, hidden=4)
+    assert result.status == "undecided" or (result.certified and ea.equiv(result.model, wedge))
+
+
+def test_a_refuted_guess_at_the_rank_is_no_mismatch():
+    nearly_rank_one = [
+        ["1000000000000003/3000000000000000", "-2/3", 1],
+        ["2/3", "-4/3", 2],
+        ["-1/3", "2/3", -1],
+    ]
+    result = ea.certify({"W": nearly_rank_one, "v": [1, "1/2", -2]}, method="nuclear", rank=2)
+    assert result.status == "undecided" and "no model of rank at most 1" in result.statements[0]

@@ -50,6 +50,21 @@ def test_a_changed_statement_is_noticed(tmp_path):
     assert "theorem.tex is missing, or was changed" in verified(tmp_path).stderr
 
 
+def test_no_stray_file_or_setting_stands_in_for_the_checker(tmp_path):
+    for side in ("good", "bad"):
+        ea.check(EXACT, bundle=tmp_path / side / "B")
+    folder = tmp_path / "bad" / "B"
+    change(folder, "certificate.json", "{}")
+    (folder / "fractions.py").write_text("raise SystemExit(0)")
+    env = {"PATH": "/nowhere", "PYTHON": BARE_PYTHON, "CDPATH": str(tmp_path / "good")}
+    done = subprocess.run(["/bin/sh", "B/verify.sh"], cwd=folder.parent, env=env, capture_output=True)
+    assert b"did not accept" in done.stderr
+    (folder / "checker" / "more.pyc").write_text("")
+    assert "more.pyc is not in the list" in verified(folder).stderr
+    (folder / "SHA256SUMS").write_text("")
+    assert "certificate.json is not in the list" in verified(folder).stderr
+
+
 def test_nothing_is_overwritten_and_a_rejection_writes_nothing(tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
     for place in (tmp_path, tmp_path / "mine.txt"):

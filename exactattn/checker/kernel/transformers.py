@@ -10,6 +10,7 @@ from ..failures.reductions import BoundNotReached, OutsideThePiece
 from ..models import Entry, Model, Token, Vector
 from ..work import Work
 from .arithmetic import ONE, ZERO, above, dot, sum_norm
+from .contradiction import Radii, require_within_reach
 from .evaluation import compare
 from .kinks import NetworkBound, bound_network
 from .matrices import multiply_out, row_times
@@ -72,16 +73,26 @@ def smallest_radius(certificate: TransformerCertificate, work: Work) -> Fraction
     return max(_radii(reduce_to_head(certificate, work), work).values())
 
 
+def _terms_as_heads(model: Model, network: Network) -> Model:
+    """A head for each of v·z and the B·z. The output moves by less than theirs do together."""
+    rows = (network.v, *(kink.B for kink in network.kinks))
+    return Model(tuple(replace(model.heads[0], v=((row,),)) for row in rows), (ZERO,), None)
+
+
 def check_transformer(certificate: TransformerCertificate, work: Work) -> TransformerRecovery:
     model, (radius, max_denominator, _) = certificate.model, certificate.bounds
     reduction = reduce_to_head(certificate, work)
-    for part, derived in _radii(reduction, work).items():
+    radii = _radii(reduction, work)
+    for part, derived in radii.items():
         if derived > radius:
             raise BoundNotReached(part, radius, derived)
     exchanges = [
         Exchange(k, query.input, query.answer, compare(model, query.input, 0, query.answer, work))
         for k, query in enumerate(certificate.transcript)
     ]
+    # Step 6: contradictions.
+    terms = _terms_as_heads(model, reduction.network)
+    require_within_reach(exchanges, terms, Radii(ZERO, radii["v and B"], ZERO, radii["W"]), work)
     v, kinks = reduction.network
     if max_denominator is None:
         return TransformerRecovery(certificate, len(kinks), all(x.outcome.inside for x in exchanges), None)

@@ -14,7 +14,7 @@ from flint import fmpq
 from exactattn.errors import Mismatch, Undecided
 from exactattn.keywords import keyword
 from exactattn.learners.problem import Problem
-from exactattn.learners.transformer.relu_network import Network, OneToken, rounded
+from exactattn.learners.transformer.relu_network import Network, OneToken, rational, rounded
 from exactattn.learners.transformer.relu_sectors import Sector, find_sectors, too_many_kinks
 from exactattn.numbers.balls import ZERO, Ball
 from exactattn.numbers.matrices import Array, Floats
@@ -49,10 +49,10 @@ def _terms(g: OneToken, sectors: list[Sector], problem: Problem) -> tuple[list[U
         jump, exact = np.array(settled.values), exact and settled.exact
         terms.append((jump, fmpq(1 if jump @ (after.point - before.point) > 0 else -1)))
     v = []
-    for i, axis in enumerate(np.eye(g.oracle.dim, dtype=int)):
+    for i, axis in enumerate(rational(np.eye(g.oracle.dim, dtype=int))):
         # vᵢ sums over the units, so its denominator may be far above the bound, but most of it is known.
         known = common_denominator(np.array([jump[i] for jump, _ in terms])) if exact and g.noise else 1
-        plus, minus = (g.ask(x, known.bit_length()) for x in (axis, -axis))
+        plus, minus = (g.ask_and_keep(x, known.bit_length()) for x in (axis, -axis))
         multiple = Ball((plus.mid - minus.mid) * known, (plus.rad + minus.rad) * known)
         settled = _settled(g, [multiple], problem)
         v.append(settled.values[0] / known)

@@ -64,6 +64,7 @@ class OneToken:
         # An entry of wₖAₖ has a denominator up to Q², and is read from a step as short as 2^-depth.
         self.bits = 4 * denominator_bits + 72 + self.depth
         self.size, self.peak = ZERO, self.draw()
+        self._reused: list[tuple[Array, Ball]] = []
         self._checks = [self._check(self.draw()) for _ in range(_CHECK_POINTS)]
         self.noise = self._measure_noise()
         if self._seems_zero():
@@ -73,7 +74,10 @@ class OneToken:
             longer = ask_fresh(oracle, problem, [], self.bits)
             if not all(answer.meets(Ball(ZERO, 16 * self.size)) for _, answer in longer):
                 raise Mismatch("one-token answers are zero, but longer inputs change the output")
-            raise NotIdentifiable("the output is zero to the precision of the answers, whatever W is")
+            raise NotIdentifiable(
+                "every answer is zero, to its precision, and then any W fits. That is tested, not proved: "
+                "units that cancel outside a narrow wedge would not have shown"
+            )
         if self.noise > self.size * _NOISIEST:
             raise Undecided(
                 "rounding hides the ReLU units, as when large units cancel or the target computes in less "
@@ -95,6 +99,11 @@ class OneToken:
 
     def ask(self, x: Array, more_bits: int = 0) -> Ball:
         return self.oracle.ask([[token(x)]], self.bits + more_bits)[0]
+
+    def ask_and_keep(self, x: Array, more_bits: int) -> Ball:
+        """For a token of which the network is told only part, so that its answer is a check as well."""
+        self._reused.append((x, answer := self.ask(x, more_bits)))
+        return answer
 
     def __call__(self, x: Array) -> fmpq:
         return self.ask(x).mid
@@ -139,7 +148,7 @@ class OneToken:
         def error(check: tuple[Array, Ball]) -> fmpq:
             return max(ZERO, abs(network(check[0]) - check[1].mid) - check[1].rad)
 
-        worst = max(self._checks, key=error)
+        worst = max(self._checks + self._reused, key=error)
         errors = [error(worst)]
         for start, heading in self.path(self.draw()):
             pairs = zip(start @ network.A, heading @ network.A, strict=True)

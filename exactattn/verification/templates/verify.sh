@@ -1,7 +1,7 @@
 #!/bin/sh
 # Checks this bundle. It needs Python 3.11 or later, and uses Coq if that is installed. It changes nothing here.
 set -eu
-case $0 in */*) cd "${0%/*}" ;; esac
+case $0 in */*) CDPATH= cd -- "${0%/*}" ;; esac
 python=${PYTHON:-python3}
 
 fail() {
@@ -9,24 +9,34 @@ fail() {
     exit 1
 }
 
-echo "== The checker"
-"$python" -B -E -S -m checker certificate.json || fail "the checker did not accept certificate.json"
-
 echo "== The files are those that were written together"
 "$python" -I -S -c '
 import hashlib, pathlib, sys
-for line in pathlib.Path("SHA256SUMS").read_text().splitlines():
-    digest, name = line.split("  ")
+listed = dict(line.split("  ")[::-1] for line in pathlib.Path("SHA256SUMS").read_text().splitlines())
+for name, digest in listed.items():
     path = pathlib.Path(name)
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
         sys.exit(name + " is missing, or was changed")
-' || fail "a file does not match SHA256SUMS"
+# Whatever could be run or believed must be listed. Python would prefer a .pyc or a .so to the source.
+code = [x for folder in ("checker", "coq") for x in pathlib.Path(folder).rglob("*") if x.is_file()]
+for name in ["certificate.json", "theorem.tex", "verify.sh", *(x.as_posix() for x in code)]:
+    if name not in listed and not name.rpartition("/")[2].startswith("."):
+        sys.exit(name + " is not in the list; remove it, or get the bundle again")
+' || fail "the files do not match SHA256SUMS"
+
+# This folder comes last on the path, so that no file in it can stand in for the standard library.
+echo "== The checker"
+"$python" -B -I -S -c '
+import runpy, sys
+sys.path.append(".")
+runpy.run_module("checker", run_name="__main__")
+' certificate.json || fail "the checker did not accept certificate.json"
 
 without_coq() {
     echo "VERIFIED by the checker alone: $*"
     exit 0
 }
-[ -f Certificate.v ] || without_coq "Coq does not cover this kind of claim."
+[ -f Certificate.v ] || without_coq "this bundle has no Coq file."
 command -v coqc >/dev/null || without_coq "coqc was not found."
 case $(coqc -print-version) in 8.*) ;; *) without_coq "the proof needs Coq 8.16 to 8.20." ;; esac
 
