@@ -1,4 +1,4 @@
-"""The stated limits. docs/model-files.md lists them; the checker keeps its own."""
+"""The stated limits. docs/files.md lists them; the checker keeps its own."""
 
 DIGITS = 10_000  # of one integer
 EXPONENT = 1_000  # of a decimal

@@ -3,6 +3,9 @@
 Each stage runs functions of `learners/one_head/plan.py` on unknowns, and proves what the next stage assumes.
 Running them whole would take D·6^(D−1) paths. So the choice of signs is explored one row at a time, and
 `Plan.solve`, whose elimination is sympy's, runs on symbols for the signs.
+
+`column_probes` and `solve` also run on three patterns of signs for each pivot, and not on all of them. So the
+proof trusts that they branch and divide only inside `direction` and sympy's elimination.
 """
 
 from collections.abc import Callable, Iterator, Sequence

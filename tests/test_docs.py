@@ -54,11 +54,8 @@ def run_command(command, shown):
 def run_block(language, text):
     if language == "console":
         assert text.startswith("$ ")
-        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
-            if NEEDS_NETWORK not in command:
-                run_command(command, shown)
-    elif NEEDS_NETWORK in text:
-        return
+        for command, shown in re.findall(r"^\$ (.*\n(?:>.*\n)*)((?:(?!\$ ).*\n)*)", text, re.M):
+            run_command(re.sub(r"\n> ?", "\n", command), shown)
     elif language == "sh" and text.startswith("make "):  # these start the tests, so it is CI that runs them
         assert set(re.findall(r"^make \w+", text, re.M)) <= set((ROOT / ".ci/run").read_text().splitlines())
     elif language == "sh":
@@ -82,8 +79,9 @@ def clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.docs
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [x for x in PAGES if x.name != "paper.md"], ids=lambda page: page.name)
 def test_every_block_runs(page, clone):
+    """test_paper.py runs the commands of paper.md."""
     for language, text in blocks(page):
         run_block(language, text)
 
@@ -98,7 +96,7 @@ def test_a_wrong_block_is_noticed(language, text):
 
 
 def test_the_witness_that_is_shown_is_one():
-    page = (ROOT / "docs" / "witnesses.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     numbers = [int(x) for x in re.findall(r"^  [Wv][₀₁] = +(-?\d+)$", page, re.M)]
     heads = [ea.Head([[W]], [v]) for W, v in zip(numbers[::2], numbers[1::2], strict=True)]
     assert numbers[:4] != numbers[4:]

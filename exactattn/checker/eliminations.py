@@ -1,6 +1,6 @@
 """An elimination as data: lines that are each small at every admissible member, and where they end.
 
-The variables are the parameters, and then the atoms. See docs/member-certificates.md.
+The variables are the parameters, and then the atoms. See docs/family-certificates.md.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

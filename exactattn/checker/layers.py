@@ -1,4 +1,4 @@
-"""Models with positions, masks, caps and norms, as exact numbers. docs/model-files.md defines each part."""
+"""Models with positions, masks, caps and norms, as exact numbers. docs/files.md defines each part."""
 
 from dataclasses import dataclass
 from fractions import Fraction

@@ -16,7 +16,6 @@ from exactattn.cli.recovering import (
     Layer,
     Output,
     Tolerance,
-    VocabularyFile,
 )
 from exactattn.cli.running import Json, Timeout, carry_out, option
 from exactattn.progress import Progress
@@ -37,7 +36,9 @@ def check(
     certificate: Annotated[str, typer.Argument(metavar="CERT", help="A certificate file.")],
     against: Annotated[str | None, option("TARGET", "Also replay the certificate on this target.")] = None,
     family: Annotated[str | None, option("FAMILY", "Also confirm that its formula is this family's.")] = None,
-    vocabulary: VocabularyFile = None,
+    vocabulary: Annotated[
+        str | None, option("FILE", "Also confirm that its tokens are rows of this table.")
+    ] = None,
     coq: Annotated[
         str | None,
         option("[FILE.v]", "Also have Coq prove the claim, and keep the source if a file is named."),

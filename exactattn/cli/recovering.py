@@ -13,15 +13,14 @@ from exactattn.cli.running import Json, Seed, Timeout, carry_out, option
 from exactattn.errors import InputError
 from exactattn.progress import Progress
 
-_KINDS = "exact (default for files), float64 (for functions), float32, float16 or bfloat16"
-Answers = Annotated[str | None, option("KIND", f"{_KINDS}; or labels.")]
+_KINDS = "exact (default for files), float64 (for functions), float32, float16, bfloat16 or labels."
+Answers = Annotated[str | None, option("KIND", _KINDS)]
 Dim = Annotated[int | None, option("D", "Width of a function's tokens, or of a random model.")]
 Batched = Annotated[bool, typer.Option("--batched", help="f takes B×N×d and returns B answers.")]
 Tolerance = Annotated[str | None, option("T", "Answers are off by at most T.")]
 Layer = Annotated[int | None, option("L", "Layer of a checkpoint, from 0.")]
 HeadIndex = Annotated[int | None, option("H", "Keep this one head of the model, from 0.")]
 Output = Annotated[int | None, option("K", "Keep this one output coordinate, from 0.")]
-VocabularyFile = Annotated[str | None, option("FILE", "Send only rows of this table: .npy, .csv or .json.")]
 _TARGET = "A model file, file.py:function, module:function, .onnx or a checkpoint. None: a random model."
 # The Python functions take all the rest.
 _NOT_OPTIONS = ("target", "out", "timeout", "latex", "json", "certifies")
@@ -29,8 +28,6 @@ _NOT_OPTIONS = ("target", "out", "timeout", "latex", "json", "certifies")
 
 def _learning_command(certifies: bool) -> Callable[..., None]:
     """`certify` takes the options that have no certificate only to say so, and its help leaves them out."""
-    methods = "cross for low rank" if certifies else "cross or nuclear for low rank"
-    kinds = _KINDS if certifies else f"{_KINDS}; or labels"
 
     def command(
         target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_TARGET)] = None,
@@ -44,7 +41,7 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
             ),
         ] = None,
         dim: Dim = None,
-        answers: Annotated[str | None, option("KIND", f"{kinds}.")] = None,
+        answers: Answers = None,
         batched: Batched = False,
         tolerance: Tolerance = None,
         max_token_norm: Annotated[str | None, option("R", "No token may be longer than R.")] = None,
@@ -56,7 +53,9 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
         scale: Annotated[str | None, option("S", "The known score scale, such as '1/sqrt(32)'.")] = None,
         low_rank: Annotated[bool, typer.Option("--low-rank", help="W has low rank.")] = False,
         rank: Annotated[int | None, option("R", "W has rank at most R.")] = None,
-        method: Annotated[str | None, option("NAME", f"{methods}; clipped for a tolerance.")] = None,
+        method: Annotated[
+            str | None, option("NAME", "cross or nuclear for low rank; clipped for a tolerance.")
+        ] = None,
         norm_bound: Annotated[
             str | None, option("B", "For clipped: the Frobenius norm of W is at most B.")
         ] = None,
@@ -66,7 +65,9 @@ def _learning_command(certifies: bool) -> Callable[..., None]:
             option("H", "At most H heads." + " With vector answers: the whole layer." * (not certifies)),
         ] = None,
         hidden: Annotated[int | None, option("M", "A one-layer Transformer with at most M units.")] = None,
-        vocabulary: VocabularyFile = None,
+        vocabulary: Annotated[
+            str | None, option("FILE", "Send only rows of this table: .npy, .csv or .json.")
+        ] = None,
         transcript: Annotated[
             str | None,
             option("FILE", "No target: use these answers. JSON Lines, a journal or a certificate."),

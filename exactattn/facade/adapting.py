@@ -5,10 +5,16 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from exactattn.networks.sources import adapted
-
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+def _adapted(source: Any) -> Any:
+    if source is None:  # and then the leaf need not be imported
+        return None
+    from exactattn.networks.sources import adapted
+
+    return adapted(source)
 
 
 def taking_networks(function: Callable[Arguments, Result], name: str) -> Callable[Arguments, Result]:
@@ -18,9 +24,9 @@ def taking_networks(function: Callable[Arguments, Result], name: str) -> Callabl
     @wraps(function)
     def public(*arguments: Any, **keywords: Any) -> Result:
         if name in keywords:
-            keywords[name] = adapted(keywords[name])
+            keywords[name] = _adapted(keywords[name])
         elif is_first and arguments:
-            arguments = (adapted(arguments[0]), *arguments[1:])
+            arguments = (_adapted(arguments[0]), *arguments[1:])
         return function(*arguments, **keywords)
 
     public.__module__ = "exactattn"  # where pickle and help() look for it

@@ -68,7 +68,7 @@ def equiv(
     If `right` is a function, a torch module whose weights cannot be read, or an .onnx file, it is run on
     inputs of up to `max_length` tokens (1,024, or more for a window). The verdict is "consistent" (tested,
     not proved), "different" or "undecided". The options from `residual` to `seed` are for this case, and
-    with any of them an attention module is run and not read; see docs/auditing.md.
+    with any of them an attention module is run and not read; see docs/real-layers.md.
 
     >>> equiv({"W": [[0]], "v": [3]}, lambda X: 3 * X.mean()).verdict
     'consistent'
@@ -76,7 +76,7 @@ def equiv(
     if _is_box(left):
         raise InputError(
             "the first side is a black box, whose weights cannot be read; put the reference first and the "
-            "box second. docs/auditing.md shows how to write a module's own weights as a reference"
+            "box second. docs/real-layers.md shows how to write a module's own weights as a reference"
         )
     flags = {"residual": residual or None, "batched": batched or None}
     values = {"answers": answers, "max_length": max_length, "max_queries": max_queries, "seed": seed}

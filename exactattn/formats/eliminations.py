@@ -1,4 +1,4 @@
-"""An elimination as JSON, as docs/member-certificates.md specifies it."""
+"""An elimination as JSON, as docs/family-certificates.md specifies it."""
 
 from fractions import Fraction
 from typing import Any

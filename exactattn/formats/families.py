@@ -1,4 +1,4 @@
-"""Certificates about a family: see docs/family-certificates.md and docs/member-certificates.md."""
+"""Certificates about a family: see docs/family-certificates.md."""
 
 from collections.abc import Iterable
 from fractions import Fraction

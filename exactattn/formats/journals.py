@@ -1,4 +1,4 @@
-"""Journals: SQLite files that keep each answer as it arrives. docs/oracles.md gives the format."""
+"""Journals: SQLite files that keep each answer as it arrives. docs/files.md gives the format."""
 
 import hashlib
 import json

@@ -1,4 +1,8 @@
-"""Fresh, dense, longer queries. Any d² + d answers fit some head, so only these expose a wrong class."""
+"""Fresh, dense, longer queries. Any d² + d answers fit some head, so only these expose a wrong class.
+
+Scores take both signs. Even so, a floor under them shows only if some token scores itself negatively, since
+otherwise the last token keeps nearly all the weight either way.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -46,7 +46,7 @@ class Head(Evaluable):
 
     Give W or its factors (W = KᵀQ), and v or its factors (v = VᵀOᵀ). Entries may be integers,
     fractions, text such as "2/3", or floats, which mean their exact binary values. The keywords from
-    `key_bias` on are for the layers of real models; see docs/model-files.md.
+    `key_bias` on are for the layers of real models; see docs/files.md.
 
     >>> Head(K=[[1, 2]], Q=[["1/2", 0]], v=[1, 0]).W[1, 0]
     Fraction(1, 1)

@@ -31,4 +31,5 @@ def test_help_lists_no_option_that_its_command_refuses(cli):
     certify, recover = (cli(command, "--help").stdout for command in ("certify", "recover"))
     for word in ("--norm ", "--eps", "--residual"):
         assert word in recover and word not in certify
+    assert all(word in certify for word in ("--hidden", "nuclear", "labels"))
     assert "--latex" in certify and "--latex" not in recover

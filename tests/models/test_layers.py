@@ -48,7 +48,7 @@ def random_layer(seed, dim=4, rows=5):
 
 
 def transcribed(data, X, at):
-    """The formula of docs/model-files.md, one token at a time, rotating each by its own place."""
+    """The formula of docs/files.md, one token at a time, rotating each by its own place."""
 
     def rms(x, eps):
         return x / math.sqrt(np.mean(x * x) + eps)

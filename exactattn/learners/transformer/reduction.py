@@ -138,7 +138,7 @@ def _by_long_probes(g: OneToken, problem: Problem, bulk: fmpq) -> tuple[Learned,
 
 
 def learn_transformer(oracle: Oracle, problem: Problem, relu_learner: ReluLearner | None = None) -> Learned:
-    """A Transformer that computes the target's function; docs/transformers.md has the conditions.
+    """A Transformer that computes the target's function; docs/learners.md has the conditions.
 
     `relu_learner(g, dim, hidden)` returns (A, w) with g(x) = wᵀReLU(Aᵀx), where g(x) asks f([x]).
     """

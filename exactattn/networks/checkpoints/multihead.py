@@ -13,8 +13,8 @@ def require_readable(module: Any) -> None:
     if not is_readable_module(module):
         raise InputError(
             f"cannot read the weights of a {type(module).__name__}; give a torch.nn.MultiheadAttention or "
-            "a transformers model, write its weights as a Model (see docs/auditing.md), or use `recover` to "
-            "learn the module from its outputs"
+            "a transformers model, write its weights as a Model (see docs/real-layers.md), or use `recover` "
+            "to learn the module from its outputs"
         )
     float_tensors(module)  # refuses a module without values
 

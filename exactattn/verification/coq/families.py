@@ -22,7 +22,7 @@ _HEADER = """\
 
     To read the theorem you need only the definitions in Certified/Formulas.v.  formula_N gives the outputs
     on N tokens of width {dim}, and the parameters stand in the order of the certificate's names.  The proof
-    holds if coqc reports no error.  It ends by listing the axioms, as docs/trust.md explains. *)
+    holds if coqc reports no error.  It ends by listing the axioms, as docs/coq.md explains. *)
 
 From ExactAttn Require Import Certified.{module}."""
 

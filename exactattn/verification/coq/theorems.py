@@ -27,7 +27,7 @@ _HEADER = """\
     Certified/Claims.v.  A rational is written p # q, and a long integer in hexadecimal or with [long].
 
     The proof holds if coqc reports no error.  It ends by listing the axioms: those of the standard library's
-    real numbers and machine integers, as docs/trust.md explains. *)
+    real numbers and machine integers, as docs/coq.md explains. *)
 
 From ExactAttn Require Import Certified.Claims.
 From ExactAttn Require Certified.{module}.

@@ -1,4 +1,4 @@
-"""Which members of a family give some answers. docs/member-certificates.md has the arguments."""
+"""Which members of a family give some answers. docs/family-certificates.md has the arguments."""
 
 from fractions import Fraction
 from math import floor
