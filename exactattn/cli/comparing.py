@@ -7,8 +7,8 @@ import typer
 import exactattn
 from exactattn.cli.endings import Result, wrote
 from exactattn.cli.outputs import check_outputs
-from exactattn.cli.pairs import Out, Plot, check_plot
 from exactattn.cli.running import Json, Timeout, carry_out, option
+from exactattn.cli.saving import Out, Plot, check_plot, save_certificate
 from exactattn.errors import InputError
 from exactattn.progress import Progress
 
@@ -62,7 +62,6 @@ def equiv(
 
     def work(progress: Progress) -> Result:
         check_plot(plot)
-        written, missing = [], ""
         _check_box_outputs(right, {"--out": out, "--plot": plot, "--latex": latex})
         result = exactattn.equiv(
             left, right, rtol=rtol, layer=layer, with_norm=with_norm, residual=residual, answers=answers,
@@ -71,19 +70,14 @@ def equiv(
         if isinstance(result, exactattn.Audit):
             return Result(repr(result), result.to_json() if json else None, result.verdict)
         page = result.latex() if latex else repr(result)
+        data, written = result.to_json() | ({"latex": page} if latex else {}), []
         if out is not None:
             progress("checking", 0, None)
-            if result.certificate is None:
-                print(missing := f"No certificate was written: {result._why_no_certificate}.")
-            else:
-                result.certificate.save(out)
-                written.append(out)
+            data |= save_certificate(result.certificate, out, result._why_no_certificate)
+            written += [out] if result.certificate else []
         if plot is not None:
             result.plot(plot)
             written.append(plot)
-        data = (
-            result.to_json() | ({"latex": page} if latex else {}) | ({"warning": missing} if missing else {})
-        )
         return Result(page + ("" if latex else wrote(written)), data if json else None, result.verdict)
 
     carry_out(work, timeout, json, [out, plot])

@@ -7,8 +7,8 @@ import typer
 import exactattn
 from exactattn.cli.endings import Result, wrote
 from exactattn.cli.outputs import check_outputs
-from exactattn.cli.pairs import Out
-from exactattn.cli.running import Json, Seed, Timeout, carry_out, option
+from exactattn.cli.running import Json, Seed, Statement, Timeout, carry_out, option
+from exactattn.cli.saving import Out, save_certificate
 from exactattn.progress import Progress
 
 _FAMILY = (
@@ -28,7 +28,7 @@ def identify(
     fix: Fix = None,
     bound: Bound = None,
     out: Out = None,
-    latex: Annotated[bool, typer.Option("--latex", help="Print a statement for a paper.")] = False,
+    latex: Statement = False,
     seed: Seed = 0,
     timeout: Timeout = None,
     json: Json = False,
@@ -43,13 +43,9 @@ def identify(
         )
         page = result.latex() if latex else repr(result)
         data = result.to_json() | ({"latex": page} if latex else {})
-        written = []
-        if out is not None and result.certificate is None:
-            data["warning"] = "No certificate was written: 'undecided' has none."
-            print(data["warning"])
-        elif out is not None and result.certificate is not None:
-            result.certificate.save(out)
-            written.append(out)
+        if out is not None:
+            data |= save_certificate(result.certificate, out, "'undecided' has none")
+        written = [out] if out and result.certificate else []
         return Result(page + ("" if latex else wrote(written)), data if json else None, result.verdict)
 
     carry_out(work, timeout, json, [out])

@@ -8,8 +8,8 @@ import typer
 import exactattn
 from exactattn.cli.endings import Result, wrote
 from exactattn.cli.outputs import check_outputs
-from exactattn.cli.pairs import Out, Plot, check_plot
 from exactattn.cli.running import Json, Seed, Statement, carry_out, option
+from exactattn.cli.saving import Out, Plot, check_plot
 from exactattn.errors import InputError
 from exactattn.files import write_file
 from exactattn.progress import Progress

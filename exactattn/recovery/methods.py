@@ -14,7 +14,7 @@ from exactattn.models.parameters import require_plain
 from exactattn.oracle.public import Ask
 from exactattn.oracle.sources import answers_of
 from exactattn.recovery.options import Options
-from exactattn.recovery.setup import Target, unpromised
+from exactattn.recovery.setup import Target, refuse_idle_denominator, unpromised
 
 
 def features_of(target: Target, options: Options) -> list[Feature]:
@@ -35,8 +35,8 @@ def recipe_for(target: Target, options: Options, certifying: bool = False) -> Re
     answers = answers_of(target.source)
     implied = f" (a model implies {keyword('heads')}, {keyword('hidden')} and {keyword('bias')})"
     recipe = choose(features_of(target, options), answers, implied if target.model else "")
-    if (answers != "exact" or target.tolerance) and not (certifying and answers == "labels"):
-        options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
+    if not (certifying and answers == "labels"):
+        refuse_idle_denominator(target, options)
     return recipe
 
 

@@ -49,6 +49,10 @@ class Outcome:
     gaps: Gaps = NO_GAPS
 
 
+def undecided(reason: Undecided, gaps: Gaps = NO_GAPS) -> Outcome:
+    return Outcome("undecided", (f"Reason: {reason}.",), gaps=gaps)
+
+
 def validated(oracle: Oracle, problem: Problem, learned: Learned, why: str) -> Outcome:
     """The status of a model that has no certificate, and what stands behind it."""
     status: RecoveryStatus = "estimated"

@@ -20,6 +20,7 @@ from exactattn.recovery.outcome import (
     WrongModel,
     certified,
     certified_own,
+    undecided,
     validated,
     validated_own,
 )
@@ -93,7 +94,7 @@ def conduct(
             if outcome.status == "mismatch":
                 confirm_replayed(oracle)
         except Undecided as error:
-            outcome = Outcome("undecided", (f"Reason: {error}.",))
+            outcome = undecided(error)
         unexplained = outcome.status in ("mismatch", "undecided") and not outcome.positional
         looking = (
             unexplained

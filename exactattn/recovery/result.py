@@ -58,7 +58,8 @@ class Gaps(NamedTuple):
     suspects: Sequence[str] = ()  # the places of answers that contradict the others
 
 
-NO_GAPS = Gaps()
+NO_GAPS = Gaps()  # of a run that chose its own queries
+NOTHING_OPEN = Gaps(None, ())
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -38,7 +38,7 @@ class Target:
     problem: Problem
     tolerance: fmpq
     model: AnyModel | None  # if the user gave one; it never reaches a learner
-    is_ours: bool = False  # a random member of a family, which needs no promise about its answers
+    is_random_member: bool = False  # of a family; then its answers need no promise
     vocabulary: str | None = None  # its digest, if the source takes the numbers of rows
 
 
@@ -201,12 +201,15 @@ def unpromised() -> str:
     return f"float answers promise no error without a positive {keyword('tolerance')}"
 
 
+def refuse_idle_denominator(target: Target, options: Options) -> None:
+    if answers_of(target.source) != "exact" or target.tolerance:
+        options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
+
+
 def require_fit_answers(target: Target, options: Options, *, certifying: bool) -> None:
     """Denominators need exact answers, and a certificate needs those or a tolerance."""
-    is_exact = answers_of(target.source) == "exact"
-    if not is_exact or target.tolerance:
-        options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
-    if certifying and not (is_exact or target.tolerance):
+    refuse_idle_denominator(target, options)
+    if certifying and not (answers_of(target.source) == "exact" or target.tolerance):
         raise InputError(
             f"there is no certificate here, since {unpromised()}; give one, or use `recover`, whose result "
             "is validated on fresh queries"

@@ -25,7 +25,7 @@ def premise(target: Target, oracle: Oracle) -> list[str]:
             f"Assumed: every answer is within {tolerance} of the true value{rounding}, on tokens with "
             f"entries up to {largest}.{bounded if oracle.max_token_norm is None else ''}"
         ]
-    if target.model or target.is_ours:
+    if target.model or target.is_random_member:
         return []
     if oracle.labels:
         return [

@@ -1,6 +1,7 @@
 """Heads with positions, masks, caps and norms: float64, Arb, model files and a plain transcription agree."""
 
 import cmath
+import dataclasses
 import json
 import math
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactattn as ea
+from exactattn.models.score import Score
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "model-2-layer.json"
 
@@ -158,3 +160,24 @@ def test_an_output_that_is_not_defined_is_refused():
 def test_what_needs_plain_heads_names_the_obstacle(keys, named, use):
     with pytest.raises(ea.InputError, match=named):
         use({"K": np.eye(2), "Q": np.eye(2), "v": [1, 2], **keys})
+
+
+_HEAD = {"K": [[1, 2], [3, 0]], "Q": [[2, 0], [1, 1]], "v": [1, 2]}
+_A_CHANGE_IN = {
+    "form": {"frequencies": [1]},
+    "scale": {"scale": 2},
+    "cap": {"cap": 3},
+    "offset_bias": {"offset_bias": [0, 0, 1]},
+    "mask": {"window": 2},
+}
+
+
+@pytest.mark.parametrize("part", [field.name for field in dataclasses.fields(Score)])
+def test_no_part_of_a_score_is_dropped(part, tmp_path):
+    """A part that is added to `Score` fails here until files, `equiv` and the checker all know it."""
+    changed = ea.load(_HEAD | _A_CHANGE_IN[part])
+    ea.save(changed, tmp_path / "changed.json")
+    X = np.random.default_rng(0).normal(size=(4, 2))
+    assert ea.load(tmp_path / "changed.json")(X) == changed(X) != ea.load(_HEAD)(X)
+    comparison = ea.equiv(_HEAD, changed)
+    assert comparison.verdict == "different" and ea.check(comparison.certificate)

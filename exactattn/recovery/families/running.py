@@ -126,7 +126,7 @@ def _hidden_member(reading: Reading, bound: Fraction, options: Options) -> Targe
     theta, tolerance = random_member(Design(reading.family), bound, options.seed), options.tolerance or ZERO
     source = member_source(reading, theta, format_of(options.answers or "exact"), tolerance)
     return with_promises(
-        Target(source, reading.family.dim, Problem(), tolerance, None, is_ours=True), options
+        Target(source, reading.family.dim, Problem(), tolerance, None, is_random_member=True), options
     )
 
 

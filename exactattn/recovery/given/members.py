@@ -33,8 +33,8 @@ from exactattn.numbers.tokens import GivenToken, Record
 from exactattn.recovery.families import outcomes
 from exactattn.recovery.families.certifying import accepted, prove_locally
 from exactattn.recovery.families.found import FoundMember
-from exactattn.recovery.outcome import Outcome
-from exactattn.recovery.result import Gaps
+from exactattn.recovery.outcome import Outcome, undecided
+from exactattn.recovery.result import NOTHING_OPEN, Gaps
 from exactattn.recovery.setup import unpromised
 
 _LONG_TESTS, _NAMED, _LARGE = 4, 3, 16
@@ -191,7 +191,7 @@ class Fit:
         theta = floats([start.values[name] for name in family.names]) if start else None
         estimate, rows = fitted_to(samples, generic.rank, self.problem, theta, rows, self.report)
         if len(estimate.columns) == len(family.names):
-            return replace(self._isolated(estimate, used, rows, certifying), gaps=Gaps(None, []))
+            return replace(self._isolated(estimate, used, rows, certifying), gaps=NOTHING_OPEN)
         try:
             if len(estimate.columns) == generic.rank:  # no query would help
                 outcome = outcomes.ambiguous(
@@ -203,8 +203,8 @@ class Fit:
                     counted(len(used), "recorded answer"),
                     rng,
                 )
-                return replace(outcome, gaps=Gaps(None, []))
+                return replace(outcome, gaps=NOTHING_OPEN)
             outcome = self._two_members(estimate, tuple(y for _, y in used))
         except Undecided as reason:
-            outcome = Outcome("undecided", (f"Reason: {reason}.",))
+            outcome = undecided(reason)
         return replace(outcome, gaps=Gaps(None, telling_inputs(estimate, self.tokens, rng)))

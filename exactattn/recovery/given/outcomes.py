@@ -26,7 +26,8 @@ from exactattn.recovery.given.concluding import (
     require_no_contradiction,
 )
 from exactattn.recovery.outcome import Outcome
-from exactattn.recovery.result import Gaps
+from exactattn.recovery.result import NOTHING_OPEN, Gaps
+from exactattn.recovery.setup import unpromised
 
 _VAGUE = 16  # times the answers' radius, for each token; asking such a token alone would help
 _ROUNDINGS = 64  # of a float answer, within which two heads count as alike
@@ -90,9 +91,9 @@ def estimated(solver: Solver, noise: float, tested: str) -> Outcome:
     )
     sentence = (
         f"Validated, not proved: the model matches {tested}, to a relative {misfit:.1e}. There is no "
-        f"certificate, since float answers promise no error without a positive {keyword('tolerance')}."
+        f"certificate, since {unpromised()}."
     )
-    return Outcome("estimated", (sentence,), model, gaps=Gaps(None, []))
+    return Outcome("estimated", (sentence,), model, gaps=NOTHING_OPEN)
 
 
 def proved(solver: Solver, caveats: Sequence[str]) -> tuple[Outcome, dict[str, Any]]:
@@ -100,7 +101,7 @@ def proved(solver: Solver, caveats: Sequence[str]) -> tuple[Outcome, dict[str, A
     proof, learned, body = proved_head(solver)
     bound = 0.0 if proof.status == "exact" else float_above(proof.radius)
     sentences = ("Proved: " + " ".join(proof.statements), *caveats)
-    outcome = Outcome(proof.status, sentences, learned.model, bound, proof.certificate, gaps=Gaps(None, []))
+    outcome = Outcome(proof.status, sentences, learned.model, bound, proof.certificate, gaps=NOTHING_OPEN)
     return outcome, {"claim": proof.claim} | {key: part for key, part in body.items() if key != "model"}
 
 

@@ -28,9 +28,9 @@ from exactattn.recovery.given import outcomes
 from exactattn.recovery.given.concluding import Conflict, require_in_range, require_one_answer_each, two_heads
 from exactattn.recovery.given.members import Fit, Heads, Start
 from exactattn.recovery.options import Options
-from exactattn.recovery.outcome import Outcome
+from exactattn.recovery.outcome import Outcome, undecided
 from exactattn.recovery.pipeline import result_of
-from exactattn.recovery.result import Gaps, Recovery
+from exactattn.recovery.result import NOTHING_OPEN, Recovery
 from exactattn.recovery.setup import refuse_if_huge
 
 _OF_A_TARGET = ("batched", "layer", "head", "max_queries", "max_length", "journal")
@@ -144,7 +144,7 @@ class _Run:
             try:
                 outcome = self._beyond_the_systems(solver, guessed)
             except Undecided as reason:
-                outcome = Outcome("undecided", (f"Reason: {reason}.",))
+                outcome = undecided(reason)
         return replace(outcome, gaps=outcome.gaps._replace(next_queries=outcomes.written(missing, self.dim)))
 
     def as_one_head(self) -> Outcome:
@@ -220,7 +220,7 @@ def run_transcript(vocabulary: Vocabulary | None, options: Options, *, certifyin
     try:
         outcome = run.as_a_family() if options.family is not None or problem.heads > 1 else run.as_one_head()
     except Undecided as reason:
-        outcome = Outcome("undecided", (f"Reason: {reason}.",), gaps=Gaps(None, []))
+        outcome = undecided(reason, NOTHING_OPEN)
     notes = []
     if options.tolerance and outcome.status != "undecided":
         notes.append(

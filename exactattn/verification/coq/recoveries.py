@@ -4,6 +4,7 @@ from math import floor
 
 from exactattn.checker import MAX_BYTES
 from exactattn.checker.certificates import (
+    Bounds,
     Design,
     Evidence,
     Grid,
@@ -15,6 +16,8 @@ from exactattn.checker.work import Work
 from exactattn.verification.coq import data
 from exactattn.verification.coq.designs import design_term
 from exactattn.verification.coq.theorems import Part, Theorem, definition
+
+AND = " /\\\n  "
 
 
 def _plan(certificate: RecoveryCertificate) -> str:
@@ -45,10 +48,9 @@ def _admissible(evidence: Evidence) -> str:
         )
     conditions += [] if assumed.bias else ["unbiased d m"]
     conditions += ["gives d (with_scale (scale_of scale_square) m) answers"]
-    joined = " /\\\n  ".join(conditions)
     return (
         "(** A real model of the assumed class that gives the answers. *)\n"
-        f"Definition admissible (m : Model) : Prop :=\n  {joined}."
+        f"Definition admissible (m : Model) : Prop :=\n  {AND.join(conditions)}."
     )
 
 
@@ -67,30 +69,48 @@ def one_model(model: Model) -> list[str]:
     ]
 
 
+def bound_definitions(bounds: Bounds) -> list[str]:
+    definitions = [definition("radius", "Q", data.fraction(bounds.radius))]
+    if bounds.max_denominator is not None:
+        definitions.append(definition("most", "Z", data.integer(floor(bounds.max_denominator))))
+    return definitions
+
+
+def strongest(near: Part, own: str, unique: str, bounds: Bounds, is_admissible: bool) -> Part:
+    """The enclosure `near`, with what else the certificate shows. Its lemma has a {} for the claim's name."""
+    meaning, statement, lemma = near
+    if bounds.max_denominator is not None:
+        meaning += (
+            "  This one is admissible, and is\n"
+            "    the only such model whose entries are fractions with denominators at most [most]."
+        )
+        return Part(meaning, AND.join([f"({statement})", own, unique]), lemma.format("exact") + " most")
+    if is_admissible:
+        return Part(f"{meaning}  This one is admissible.", f"({statement}){AND}{own}", lemma.format("fitted"))
+    return Part(meaning, statement, lemma.format("enclosed"))
+
+
 def recovery_theorem(certificate: RecoveryCertificate) -> Theorem:
     evidence, dim = certificate.evidence, certificate.evidence.model.dim
+    bounds = Bounds(certificate.radius, certificate.max_denominator, certificate.spelling)
     definitions = [
         *one_model(evidence.model),
         definition("answers", "list Answer", data.answers(evidence.transcript, dim)),
-        definition("radius", "Q", data.fraction(certificate.radius)),
+        *bound_definitions(bounds),
     ]
-    arguments = f"d scale_square {data.truth(evidence.assumptions.bias)} plan model answers radius"
-    meaning = "Every admissible model is within the radius of this one."
-    enclosed = "forall m, admissible m -> within d (Q2R radius) m (entries model)"
-    part = Part(meaning, enclosed, f"Recovery.enclosed_sound {arguments}")
-    if certificate.max_denominator is not None:
-        definitions.append(definition("most", "Z", data.integer(floor(certificate.max_denominator))))
-        part = Part(
-            f"{meaning}  This one is admissible, and is\n"
-            "    the only such model whose entries are fractions with denominators at most [most].",
-            f"({enclosed}) /\\\n"
-            "  admissible (entries model) /\\ denominators_at_most most d (entries model) /\\\n"
-            "  (forall m, admissible m -> denominators_at_most most d m ->\n"
-            "             same_parameters d m (entries model))",
-            f"Recovery.exact_sound {arguments} most",
-        )
-    elif _gives_its_answers(evidence):
-        both = f"({enclosed}) /\\\n  admissible (entries model)"
-        part = Part(f"{meaning}  This one is admissible.", both, f"Recovery.fitted_sound {arguments}")
+    bias = data.truth(evidence.assumptions.bias)
+    part = strongest(
+        Part(
+            "Every admissible model is within the radius of this one.",
+            "forall m, admissible m -> within d (Q2R radius) m (entries model)",
+            f"Recovery.{{}}_sound d scale_square {bias} plan model answers radius",
+        ),
+        "admissible (entries model)",
+        f"denominators_at_most most d (entries model){AND}"
+        "(forall m, admissible m -> denominators_at_most most d m ->\n"
+        "             same_parameters d m (entries model))",
+        bounds,
+        bounds.max_denominator is not None or _gives_its_answers(evidence),
+    )
     plan = definition("plan", "Recovery.Plan", _plan(certificate))
     return Theorem("Recovery", definitions, [_admissible(evidence)], [part], [plan])

@@ -1,40 +1,14 @@
 """The theorem of a certificate for a Transformer, or from labels. The checker's reduction gives the hints."""
 
-from math import floor
-
 from exactattn.checker import MAX_BYTES
-from exactattn.checker.certificates import Bounds, LabelCertificate, TransformerCertificate
+from exactattn.checker.certificates import LabelCertificate, TransformerCertificate
 from exactattn.checker.kernel import labels, transformers
 from exactattn.checker.kernel.evaluation import compare
 from exactattn.checker.work import Work
 from exactattn.verification.coq import data
 from exactattn.verification.coq.designs import design_term
-from exactattn.verification.coq.recoveries import one_model
+from exactattn.verification.coq.recoveries import AND, bound_definitions, one_model, strongest
 from exactattn.verification.coq.theorems import Part, Theorem, definition
-
-_AND = " /\\\n  "
-
-
-def _bounds(bounds: Bounds) -> list[str]:
-    definitions = [definition("radius", "Q", data.fraction(bounds.radius))]
-    if bounds.max_denominator is not None:
-        definitions.append(definition("most", "Z", data.integer(floor(bounds.max_denominator))))
-    return definitions
-
-
-def _strongest(near: Part, own: str, unique: str, bounds: Bounds, is_admissible: bool) -> Part:
-    """The lemma of `near` has a {} for enclosed, fitted or exact."""
-    meaning, statement, lemma = near
-    if bounds.max_denominator is not None:
-        meaning += (
-            "\n    This one is admissible, and is the only such model with denominators at most [most]."
-        )
-        return Part(meaning, _AND.join([f"({statement})", own, unique]), lemma.format("exact") + " most")
-    if is_admissible:
-        return Part(
-            f"{meaning}  This one is admissible.", f"({statement}){_AND}{own}", lemma.format("fitted")
-        )
-    return Part(meaning, statement, lemma.format("enclosed"))
 
 
 def transformer_theorem(certificate: TransformerCertificate) -> Theorem:
@@ -50,12 +24,12 @@ def transformer_theorem(certificate: TransformerCertificate) -> Theorem:
         definition("model", "TransformerData", reduced),
         definition("scale_square", "Q", data.fraction(model.heads[0].scale)),
         definition("answers", "list Answer", data.answers(certificate.transcript, model.dim)),
-        *_bounds(bounds),
+        *bound_definitions(bounds),
     ]
     admissible = (
         "(** A real Transformer, in reduced form, with no more kinks than are assumed, that gives the "
         "answers. *)\nDefinition admissible (t : Transformer) : Prop :=\n"
-        f"  (length (kinks t) <= {len(kinks)})%nat{_AND}transformer_gives d (scale_of scale_square) t "
+        f"  (length (kinks t) <= {len(kinks)})%nat{AND}transformer_gives d (scale_of scale_square) t "
         "answers."
     )
     plan = [
@@ -67,14 +41,14 @@ def transformer_theorem(certificate: TransformerCertificate) -> Theorem:
         data.fraction(widening),
         f"({design_term(certificate.design, head, bounds.radius)})",
     ]
-    part = _strongest(
+    part = strongest(
         Part(
             "Every admissible Transformer is within the radius of this one.",
             "forall t, admissible t -> transformer_within d (Q2R radius) t (transformer_of model)",
             "Transformers.{}_sound d scale_square plan model answers radius",
         ),
         "admissible (transformer_of model)",
-        f"transformer_fractions most d (transformer_of model){_AND}"
+        f"transformer_fractions most d (transformer_of model){AND}"
         "(forall t, admissible t -> transformer_fractions most d t ->\n"
         "             transformer_within d 0 t (transformer_of model))",
         bounds,
@@ -92,11 +66,11 @@ def label_theorem(certificate: LabelCertificate) -> Theorem:
     written = data.column(
         f"label {data.tokens(x.input, dim)} {data.truth(x.is_positive)}" for x in transcript
     )
-    definitions = [*one_model(model), definition("labels", "list Label", written), *_bounds(bounds)]
+    definitions = [*one_model(model), definition("labels", "list Label", written), *bound_definitions(bounds)]
     conditions = ["(length (heads m) = 1)%nat", *["unbiased d m"] * (not certificate.bias)]
     admissible = (
         "(** A real head that gives the labels. *)\nDefinition admissible (m : Model) : Prop :=\n  "
-        + _AND.join([*conditions, "gives_labels d (with_scale (scale_of scale_square) m) labels."])
+        + AND.join([*conditions, "gives_labels d (with_scale (scale_of scale_square) m) labels."])
     )
     factors = [""] * (dim + 1) + [f"{data.fraction(k)}, " for k in stretches]
     brackets = [
@@ -108,7 +82,7 @@ def label_theorem(certificate: LabelCertificate) -> Theorem:
         f"{data.fraction(size)} {data.column(brackets[dim + 1 :])}",
         f"({design_term(certificate.design, head, bounds.radius)})",
     ]
-    part = _strongest(
+    part = strongest(
         Part(
             f"Every admissible head is within the radius of this one, once entry {pivot} of its v is scaled "
             "to +-1.",
@@ -119,7 +93,7 @@ def label_theorem(certificate: LabelCertificate) -> Theorem:
             "radius",
         ),
         f"admissible (entries model) /\\ unit_at {pivot} (entries model)",
-        f"denominators_at_most most d (entries model){_AND}"
+        f"denominators_at_most most d (entries model){AND}"
         f"(forall m, admissible m -> unit_at {pivot} m -> denominators_at_most most d m ->\n"
         "             same_parameters d m (entries model))",
         bounds,
