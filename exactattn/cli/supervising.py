@@ -6,6 +6,7 @@ group that also holds whatever it starts. The parent keeps the time, and alone p
 """
 
 import _thread
+import gc
 import mmap
 import os
 import signal
@@ -90,6 +91,11 @@ def _in_this_process(work: Work, queries: memoryview, deadline: float | None) ->
     return _stopped(_TIMED_OUT, ending) if is_late else ending
 
 
+def _may_run_users_code() -> bool:
+    """A command names it as FILE.py or as module:function. Its objects may have files to close."""
+    return any(".py" in word or ":" in word for word in sys.argv[1:])
+
+
 def _be_worker(work: Work, queries: memoryview, parent: Connection) -> NoReturn:
     import fcntl
 
@@ -102,6 +108,8 @@ def _be_worker(work: Work, queries: memoryview, parent: Connection) -> NoReturn:
     ending = _attempt(work, queries)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, 0)
     parent.send(ending)
+    if not _may_run_users_code():
+        gc.freeze()  # or the exit takes a fifth of a second, to take the libraries' objects apart
     raise typer.Exit  # an ordinary exit, so that users' exit handlers run and their files are flushed
 
 

@@ -9,12 +9,13 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-def _adapted(source: Any) -> Any:
-    if source is None:  # and then the leaf need not be imported
+def adapted(source: Any) -> Any:
+    """As the core takes it. Without a source, the leaf need not be imported."""
+    if source is None:
         return None
-    from exactattn.networks.sources import adapted
+    from exactattn.networks import sources
 
-    return adapted(source)
+    return sources.adapted(source)
 
 
 def taking_networks(function: Callable[Arguments, Result], name: str) -> Callable[Arguments, Result]:
@@ -24,9 +25,9 @@ def taking_networks(function: Callable[Arguments, Result], name: str) -> Callabl
     @wraps(function)
     def public(*arguments: Any, **keywords: Any) -> Result:
         if name in keywords:
-            keywords[name] = _adapted(keywords[name])
+            keywords[name] = adapted(keywords[name])
         elif is_first and arguments:
-            arguments = (_adapted(arguments[0]), *arguments[1:])
+            arguments = (adapted(arguments[0]), *arguments[1:])
         return function(*arguments, **keywords)
 
     public.__module__ = "exactattn"  # where pickle and help() look for it

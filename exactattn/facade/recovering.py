@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from exactattn.facade.adapting import adapted
 from exactattn.files import PathLike
 from exactattn.keywords import keyword
 from exactattn.models.norms import NormKind
-from exactattn.networks.sources import adapted
-from exactattn.networks.whole_layers.recovering import recover_head_or_layer
 from exactattn.oracle.public import Ask
 from exactattn.progress import Progress
 from exactattn.recovery.options import (
@@ -105,6 +104,8 @@ def recover(
     options = _options(locals())
     if options.given(*_OWN_RUNS):
         return _own_run(target, options, certifying=False)
+    from exactattn.networks.whole_layers.recovering import recover_head_or_layer
+
     return recover_head_or_layer(adapted(target), options)
 
 
