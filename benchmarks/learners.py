@@ -12,7 +12,7 @@ from exactattn.numbers.floating import FORMATS
 SEEDS = range(10)
 
 
-def _head(dim, seed, rank=None, size=1.0):
+def gaussian_head(dim, seed, rank=None, size=1.0):
     """Entries N(0, size²/d)."""
     rng = np.random.default_rng([seed, dim])
     W = (
@@ -23,7 +23,7 @@ def _head(dim, seed, rank=None, size=1.0):
     return W * size / dim**0.5, rng.normal(size=dim) / dim**0.5
 
 
-def _in_format(W, v, name):
+def in_format(W, v, name):
     """The head, with each intermediate result rounded to the format."""
     held = FORMATS[name].round
 
@@ -118,10 +118,10 @@ def format_rows():
         errors, queries = [], []
         for size in (1e-3, 1, 1e3):
             for seed in SEEDS:
-                W, v = map(format.round, _head(32, seed, size=size))
+                W, v = map(format.round, gaussian_head(32, seed, size=size))
                 v[::4] = 0
                 result = exactattn.recover(
-                    _in_format(W, v, name), dim=32, answers=name, batched=True, seed=seed
+                    in_format(W, v, name), dim=32, answers=name, batched=True, seed=seed
                 )
                 errors.append(np.linalg.norm(result.W - W) / np.linalg.norm(W))
                 queries.append(result.queries)
@@ -142,8 +142,8 @@ def noise_rows():
     for tolerance in (1e-10, 1e-8, 1e-6, 1e-4):
         found = {"short": [], "clipped": [], "any": []}
         for seed in SEEDS:
-            (W, v), rng = _head(8, seed), np.random.default_rng(seed)
-            clean = _in_format(W, v, "float64")
+            (W, v), rng = gaussian_head(8, seed), np.random.default_rng(seed)
+            clean = in_format(W, v, "float64")
 
             def f(X, clean=clean, rng=rng, tolerance=tolerance):
                 return clean(X) + tolerance * rng.choice([-1, 1], len(X))
@@ -165,10 +165,12 @@ def noise_rows():
 def label_and_transformer_rows():
     labels, transformers = [], []
     for seed in SEEDS:
-        (W, v), rng = _head(4, seed), np.random.default_rng(seed)
+        (W, v), rng = gaussian_head(4, seed), np.random.default_rng(seed)
         result = exactattn.recover(exactattn.Head(W, v), answers="labels", seed=seed)
         labels.append((abs(result.W - W).max(), result.queries))
-        target = exactattn.Transformer(_head(16, seed)[0], rng.normal(size=(16, 32)), rng.normal(size=32))
+        target = exactattn.Transformer(
+            gaussian_head(16, seed)[0], rng.normal(size=(16, 32)), rng.normal(size=32)
+        )
         result, X = exactattn.recover(target, answers="float64", seed=seed), rng.normal(size=(1000, 5, 16))
         transformers.append(
             (abs(float_evaluator(target)(X) - float_evaluator(result.model)(X)).max(), result.queries)

@@ -22,9 +22,9 @@ from exactattn.oracle.asking import Oracle
 
 _FLOAT64_EPS = 2.0**-53
 _LABEL_DISTANCE = 1e-5  # relative; far above what bisection leaves, and far below a wrong class
-# For 16-bit answers. On Gaussian heads in bfloat16, the typical misfit stayed within 1.3 times what rounding
-# and the learner's own noise predict, and below 0.05 of the values; a second head mostly gave more.
-_SPREAD, _MOST_TYPICAL = 2, 0.05
+# For 16-bit answers. On 480 Gaussian heads, the typical misfit stayed below what rounding and the learner's
+# own noise predict, and below 0.05 of the values; a second head mostly gave more.
+_SPREAD, _MOST_TYPICAL = 1.5, 0.05
 _NARROW_WITH_BIASES = 4  # at this width none of 150 random pairs of heads passed for one, and at 3 two did
 _SATURATING = 16  # a score
 _SHORT = 9  # tokens; longer sums gather more rounding than is predicted
@@ -134,8 +134,9 @@ def _residual(oracle: Oracle, learned: Learned, query: Query, answer: Ball) -> _
 def _require_typical(residuals: list[_Residual], score_error: float) -> None:
     """Where each answer must be allowed a lot, the misfits must also be small on average."""
     typical = math.hypot(*(r.misfit for r in residuals)) / math.sqrt(len(residuals))
-    predicted = math.hypot(*(r.rounding + score_error * r.slopes.sum() for r in residuals))
-    if typical > min(_SPREAD * predicted / math.sqrt(len(residuals)), _MOST_TYPICAL):
+    # Each misfit is set against its own prediction, or the one steepest input would decide alone.
+    surprises = [r.misfit / (r.rounding + score_error * r.slopes.sum()) for r in residuals]
+    if typical > _MOST_TYPICAL or math.hypot(*surprises) > _SPREAD * math.sqrt(len(residuals)):
         raise Undecided(
             f"the learned model is typically off by a relative {typical:.1e} on fresh inputs, which may be "
             "rounding or a further head; use a wider format"

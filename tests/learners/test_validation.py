@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import exactattn as ea
+from benchmarks.learners import gaussian_head, in_format
 from exactattn import checker
 from exactattn.numbers.floating import FORMATS
 from tests import reference
@@ -133,6 +134,14 @@ def test_two_heads_in_bfloat16_are_not_one(dim, bias):
             return FORMATS["bfloat16"].round(ea.Model(heads)(X))
 
         assert not ea.recover(f, dim=dim, answers="bfloat16", batched=True, bias=bias)
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+def test_one_steep_fresh_input_does_not_refuse_a_sound_head(seed):
+    W, v = map(FORMATS["float16"].round, gaussian_head(32, seed))
+    v[::4] = 0
+    f = in_format(W, v, "float16")
+    assert ea.recover(f, dim=32, answers="float16", batched=True, seed=seed).status == "estimated"
 
 
 @pytest.mark.parametrize("size", [1, 1e-6])
