@@ -95,20 +95,18 @@ class Spelling:
     radius: str
 
 
-@dataclass(frozen=True)
-class RecoveryCertificate:
-    evidence: Evidence
-    radius: Fraction
-    max_denominator: Fraction | None  # given for the status "exact"
-    spelling: Spelling
-
-
 class Bounds(NamedTuple):
     """The `claim` of a certificate that recovers a model."""
 
     radius: Fraction
     max_denominator: Fraction | None  # given for the status "exact"
     spelling: Spelling
+
+
+@dataclass(frozen=True)
+class RecoveryCertificate:
+    evidence: Evidence
+    bounds: Bounds
 
 
 @dataclass(frozen=True)

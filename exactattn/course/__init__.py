@@ -1,1 +1,1 @@
-"""Derivations that execute: steps, solvers and rendering."""
+"""Teaching from checked lessons: the terminal, the book, lecture notes, notebooks and homework."""

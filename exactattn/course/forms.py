@@ -18,9 +18,8 @@ from exactattn.prover.terms import Function, Numbers, Term, is_symbol, symbols_o
 
 Tree = list[Any]  # [operation, *arguments], as scripts/values.js evaluates it
 
-_LEAST_SIZE = (
-    2  # of a size that is a letter. The others are larger, so that a product that does not fit fails
-)
+# The first size that is a letter. Later ones are larger, so that a product that does not fit fails.
+_LEAST_SIZE = 2
 
 
 def _tree(x: Term) -> Tree:

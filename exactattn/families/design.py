@@ -36,9 +36,8 @@ class Design:
             yield from (x for x in self.queries if len(x) == entries)
             return
         for _ in range(count):
-            least = (
-                1 if rng.integers(2) else -_GENERIC
-            )  # the family may take logarithms or roots of its input
+            # Half are positive, since the family may take logarithms or roots of its input.
+            least = 1 if rng.integers(2) else -_GENERIC
             yield tuple(Fraction(int(n), _GENERIC) for n in rng.integers(least, _GENERIC, entries))
 
     def defined_on(self, *members: Point | Formula) -> list[Point] | None:

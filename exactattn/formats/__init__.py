@@ -1,1 +1,1 @@
-"""Files: models, certificates and checkpoints."""
+"""Files: models, certificates, journals, vocabularies and transcripts."""

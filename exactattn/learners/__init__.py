@@ -1,1 +1,1 @@
-"""One file for each algorithm. A learner takes an oracle and a `Problem`, and returns `Learned`."""
+"""A folder for each class of model. A learner takes an oracle and a `Problem`, and returns `Learned`."""

@@ -15,9 +15,8 @@ from exactattn.numbers.matrices import Floats
 from exactattn.numbers.tokens import Query
 
 TELLING = 2  # the spread of the scores in a trained layer, on its real inputs
-_SETTLED = (
-    2e-2  # a smaller change of the spread, relative to what is wanted, is not worth a more extreme size
-)
+# A smaller change of the spread, relative to what is wanted, is not worth a more extreme size.
+_SETTLED = 2e-2
 _FARTHEST = 400  # exponent of a size, at which a norm's sum of squares still fits float64
 
 

@@ -222,7 +222,8 @@ class Identification(Shown):
 
     def _standings(self) -> list[Block]:
         """An array whose entries all stand alike is named once."""
-        each, named = self.each, dict[Standing, list[str]](determined=[], undetermined=[], undecided=[])
+        each = self.each
+        named: dict[Standing, list[str]] = {"determined": [], "undetermined": [], "undecided": []}
         for label, rows in naming.arrays(self.names).items():
             entries = [self.names[k] for row in rows for k in row]
             is_whole = len({each[name] for name in entries}) == 1

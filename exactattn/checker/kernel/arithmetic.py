@@ -3,8 +3,9 @@
 Inner loops work on a fraction as two integers, `top` and `bottom`, since a Fraction reduces at every step.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import pairwise
 from math import gcd, isqrt
 
 from ..models import Token
@@ -50,6 +51,11 @@ def sum_norm(entries: Iterable[Fraction], work: Work) -> Fraction:
 def difference(x: Token, y: Token, work: Work) -> Token:
     work.spend(24 * (len(x) + len(y)), max(map(height, (*x.values(), *y.values())), default=0))
     return {k: entry for k in sorted(x | y) if (entry := x.get(k, ZERO) - y.get(k, ZERO))}
+
+
+def least_gap(numbers: Sequence[Fraction]) -> Fraction | None:
+    """Between any two of the numbers; None if there is only one."""
+    return min((y - x for x, y in pairwise(sorted(numbers))), default=None)
 
 
 def scaled_integer(x: Fraction, y: Fraction, scale: tuple[int, int], bits: int) -> int:

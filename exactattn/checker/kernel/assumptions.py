@@ -17,7 +17,7 @@ def require_in_class(model: Model, assumptions: Assumptions, work: Work) -> None
     if not is_sum_of_heads or len(model.heads) != assumptions.max_heads or not one_scale:
         raise NotInClass(assumptions.max_heads)
     if not assumptions.bias and (model.c[0] or any(any(head.u) for head in model.heads)):
-        raise (BiasNotAssumed)
+        raise BiasNotAssumed
     if assumptions.zero_rows or assumptions.zero_columns:
         _require_zeros(head, assumptions, work)
     rank = assumptions.max_rank
@@ -39,4 +39,4 @@ def _has_zero_W(head: Head, work: Work) -> bool:
 
 def require_same_sizes(left: Model | Layer, right: Model | Layer) -> None:
     if (left.dim, left.outputs) != (right.dim, right.outputs):
-        raise (SizesDiffer)
+        raise SizesDiffer

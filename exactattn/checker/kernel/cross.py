@@ -33,7 +33,7 @@ def cross_radius(W: Rows, plan: Plan, cross: Cross, readings: Readings, work: Wo
     U = tuple(tuple(T(i, j) for j in cross.columns) for i in cross.rows)
     Z_norm = norm(Z, work)
     if defect(Z, U, work) + r * epsilon * Z_norm > MAX_DEFECT:
-        raise (CrossNotInvertible)
+        raise CrossNotInvertible
 
     kappa = r * M * INVERSE_GROWTH * Z_norm
     T_radius = epsilon * (1 + kappa) ** 2

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import pairwise
 from typing import NamedTuple
 
 from ..certificates import Lines, Query
 from ..failures.reductions import JumpsAlike, KinksTooClose, NoBend, TokenNotAsked
 from ..models import Interval, Vector
 from ..work import Work, height
-from .arithmetic import ONE, ZERO, above, dot
+from .arithmetic import ONE, ZERO, above, dot, least_gap
 from .matrices import fingerprint
 from .units import Kink, Network
 
@@ -60,7 +59,7 @@ def _product(x: Vector, y: Vector, work: Work) -> Fraction:
 
 def _least_gap(numbers: Sequence[Fraction], work: Work) -> Fraction | None:
     work.spend(20 * len(numbers) * len(numbers).bit_length(), max(map(height, numbers), default=0))
-    return min((upper - lower for lower, upper in pairwise(sorted(numbers))), default=None)
+    return least_gap(numbers)
 
 
 def _places(kinks: Sequence[Kink], start: Vector, step: Vector, work: Work) -> list[Fraction]:

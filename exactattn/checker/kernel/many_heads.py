@@ -11,10 +11,10 @@ from ..certificates import Grid
 from ..failures.recovery import GridNotInvertible, HeadsNotPinned, PairingNotSettled, Place, PointNotAsked
 from ..models import Head, Model, Rows, Token
 from ..work import Work, height
-from .arithmetic import ONE, ZERO, above, dot
+from .arithmetic import ONE, ZERO, above, dot, least_gap
 from .inverses import INVERSE_GROWTH, MAX_DEFECT, defect, norm
 from .matrices import apply, fingerprint, row_times
-from .poles import least_gap, sensitivity
+from .poles import sensitivity
 from .transcript import Exchange, Sharpest
 
 

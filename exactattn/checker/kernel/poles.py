@@ -7,12 +7,11 @@ model's for n = 0 … 2H − 1. The proof in docs/certificates.md shows how near
 
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
 from ..work import Work, height
-from .arithmetic import ONE, above, root_bounds, sum_norm
+from .arithmetic import ONE, above, least_gap, root_bounds, sum_norm
 
 ABOVE_E = 3
 LARGEST_LOGIT = 64  # past this a head is saturated, and the powers below would only waste work
@@ -24,11 +23,6 @@ class Sensitivity(NamedTuple):
     pairing: Fraction
     reading: Fraction
     signal: Fraction
-
-
-def least_gap(numbers: Sequence[Fraction]) -> Fraction | None:
-    """Between any two of the numbers; None if there is only one."""
-    return min((y - x for x, y in pairwise(sorted(numbers))), default=None)
 
 
 def sensitivity(

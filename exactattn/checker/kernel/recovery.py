@@ -39,7 +39,7 @@ class Derivation:
 
 
 def check_recovery(certificate: RecoveryCertificate, work: Work) -> Enclosed | Exact:
-    evidence, radius = certificate.evidence, certificate.radius
+    evidence, (radius, Q, spelling) = certificate.evidence, certificate.bounds
     derivation = derive(evidence, work)
 
     # Step 8: every ρ must be at most δ.
@@ -50,13 +50,13 @@ def check_recovery(certificate: RecoveryCertificate, work: Work) -> Enclosed | E
             raise RadiusTooSmall(widest.entry, widest.value, radius, derived, citation)
     is_admissible = all(exchange.outcome.inside for exchange in derivation.exchanges)
     enclosed = Enclosed(
-        evidence.model, evidence.assumptions, evidence.transcript, radius, certificate.spelling, is_admissible
+        evidence.model, evidence.assumptions, evidence.transcript, radius, spelling, is_admissible
     )
-    if certificate.max_denominator is None:
+    if Q is None:
         return enclosed
 
     # Step 9: no other such fractions lie within δ, and the model is itself admissible.
-    max_denominator = require_unique(parameter_rows(derivation.model), radius, certificate.max_denominator)
+    max_denominator = require_unique(parameter_rows(derivation.model), radius, Q)
     require_every_answer(derivation.exchanges)
     return Exact(enclosed, max_denominator)
 

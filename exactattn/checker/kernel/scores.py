@@ -37,7 +37,7 @@ class Probe(NamedTuple):
 def bound_readings(exchanges: list[Exchange], plan: Plan, bias: bool, logits: Logits) -> Readings:
     """Step 4: a_i·u has radius τ/|α|, and T_ij has radius (τ/|α| + the radius of a_i·u)/|β|."""
     if plan.signs[plan.pivot]:
-        raise (SignAtPivot)
+        raise SignAtPivot
     readings = Readings(Sharpest(), Sharpest())
     # Probes with b = 0 go first, since the others need their radii.
     pairs = [exchange for exchange in exchanges if len(exchange.input) == 2 and len(exchange.input[1]) <= 1]

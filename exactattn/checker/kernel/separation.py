@@ -26,7 +26,7 @@ def gap_between(left: Interval, right: Interval) -> Fraction:
     (_, end_of_lower), (start_of_upper, _) = sorted([left, right])
     gap = start_of_upper - end_of_lower
     if gap <= 0:
-        raise (EnclosuresOverlap)
+        raise EnclosuresOverlap
     return gap
 
 

@@ -8,12 +8,16 @@ from ..failures.recovery import DenominatorTooLarge, FractionsNotSeparated
 from ..models import Entry, Vector
 
 
-def require_unique(rows: Iterable[tuple[Entry, Vector]], radius: Fraction, Q: Fraction) -> int:
-    """Each entry must be the only fraction within the radius whose denominator is at most Q. Returns ⌊Q⌋."""
-    # Two different fractions with such denominators are at least 1/Q² apart.
+def require_separated(radius: Fraction, Q: Fraction) -> int:
+    """Two different fractions with denominators at most Q are at least 1/Q² apart. Returns ⌊Q⌋."""
     if Q < 1 or radius * Q**2 >= 1:
         raise FractionsNotSeparated(Q, radius)
-    most = floor(Q)
+    return floor(Q)
+
+
+def require_unique(rows: Iterable[tuple[Entry, Vector]], radius: Fraction, Q: Fraction) -> int:
+    """Each entry must be the only fraction within the radius whose denominator is at most Q. Returns ⌊Q⌋."""
+    most = require_separated(radius, Q)
     for place, row in rows:
         for k, x in enumerate(row):
             if x.denominator > most:

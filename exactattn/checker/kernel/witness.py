@@ -15,7 +15,7 @@ from .separation import check_separation
 def check_witness(certificate: WitnessCertificate, work: Work) -> Witness:
     left, right = certificate.left, certificate.right
     if left == right:
-        raise (SameParameters)
+        raise SameParameters
     agreement = check_agreement(left, right, certificate.length, work)
     if certificate.distinct:
         _require_distinct("left", left, work)

@@ -1,6 +1,5 @@
 """Models with the keys of `exactattn.model/2`, and inputs with runs of one token."""
 
-from fractions import Fraction
 from itertools import groupby
 from typing import Any, TypeVar, get_args
 
@@ -9,7 +8,7 @@ from ..layers import Layer, LayerHead, Mask, Norm, NormKind, Pairing, Prompt, QK
 from ..models import Head, Vector
 from ..work import Work
 from .models import MODEL_FORMAT, read_model
-from .numbers import MAX_TOKENS, integer, number, token, vector
+from .numbers import MAX_TOKENS, integer, positive, token, vector
 from .text import Object, fields, items
 
 LAYER_FORMAT = "exactattn.model/2"
@@ -97,7 +96,7 @@ def _head(plain: Head, value: Object, place: str, work: Work) -> LayerHead:
         query_bias,
         rotary=_rotary(value, place, rows, work) if "frequencies" in value else None,
         qk_norm=_qk_norm(value, place, rows, work) if "qk_eps" in value else None,
-        cap=_positive(value["cap"], f"{place}.cap", work) if "cap" in value else None,
+        cap=positive(value["cap"], f"{place}.cap", work) if "cap" in value else None,
         offset_bias=offset_bias,
         window=integer(value["window"], f"{place}.window", 1, MAX_WINDOW) if "window" in value else None,
     )
@@ -108,12 +107,12 @@ def _rotary(head: Object, place: str, rows: int, work: Work) -> Rotary:
     if 2 * len(frequencies) > rows:
         raise Unreadable(f"{place}.frequencies: {len(frequencies)} pairs do not fit in the rows of K")
     pairing: Pairing = _choice(head.get("pairing", "halves"), f"{place}.pairing", get_args(Pairing))
-    return Rotary(frequencies, pairing, _positive(head.get("amplitude", "1"), f"{place}.amplitude", work))
+    return Rotary(frequencies, pairing, positive(head.get("amplitude", "1"), f"{place}.amplitude", work))
 
 
 def _qk_norm(head: Object, place: str, rows: int, work: Work) -> QKNorm:
     gains = (_vector_or("1", head, key, place, rows, work) for key in ("key_gain", "query_gain"))
-    return QKNorm(_positive(head["qk_eps"], f"{place}.qk_eps", work), *gains)
+    return QKNorm(positive(head["qk_eps"], f"{place}.qk_eps", work), *gains)
 
 
 def _mask(head: Object, place: str) -> Mask | None:
@@ -131,7 +130,7 @@ def _norm(model: Object, place: str, dim: int, work: Work) -> Norm | None:
         return None
     return Norm(
         kind=_choice(model["norm"], f"{place}.norm", get_args(NormKind)),
-        eps=_positive(model["eps"], f"{place}.eps", work),
+        eps=positive(model["eps"], f"{place}.eps", work),
         gain=_vector_or("1", model, "gain", place, dim, work),
         shift=_vector_or("0", model, "shift", place, dim, work),
     )
@@ -145,12 +144,6 @@ def _require_companions(value: Object, place: str) -> None:
 
 def _vector_or(default: str, value: Object, key: str, place: str, length: int, work: Work) -> Vector:
     return vector(value.get(key, [default] * length), f"{place}.{key}", length, work)
-
-
-def _positive(value: Any, place: str, work: Work) -> Fraction:
-    if (x := number(value, place, work)) <= 0:
-        raise Unreadable(f"{place}: expected a positive number")
-    return x
 
 
 def _choice(value: Any, place: str, names: tuple[_Name, ...]) -> _Name:

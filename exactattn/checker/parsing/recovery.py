@@ -27,7 +27,7 @@ _QUERY_KEYS = {"input", "answer"}
 
 
 def read_recovery(document: Object, work: Work) -> RecoveryCertificate:
-    return RecoveryCertificate(_evidence(document, work), *read_bounds(document, work))
+    return RecoveryCertificate(_evidence(document, work), read_bounds(document, work))
 
 
 def read_bounds(document: Object, work: Work) -> Bounds:

@@ -1,20 +1,18 @@
 """Whether two models are one function, and if not, the shortest input length that tells them apart."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
+from flint import fmpq
 
 from exactattn.equivalence.deciding.invariants import Layer, norm_setting, same_scores, same_values
 from exactattn.models import AnyModel, Head, Model, Transformer
 from exactattn.models.canonical import same_sum
+from exactattn.models.kinks import reduced
 from exactattn.models.score import group
-from exactattn.numbers.matrices import exact, fractions
-from exactattn.numbers.scalars import to_fraction
 
-Kinks = dict[tuple[Fraction, ...], Fraction]
+Kinks = set[tuple[int, tuple[fmpq, ...]]]
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,11 @@ def plain_pair(left: AnyModel, right: AnyModel) -> bool:
 
 
 def split(model: AnyModel) -> tuple[Model, Kinks]:
-    """The part that is a sum of heads, and the weight of |direction·z| for each ReLU direction."""
+    """The part that is a sum of heads, and the terms ±|B·z| of a Transformer's reduced form."""
     if not isinstance(model, Transformer):
-        return model, {}
-    kinks: Kinks = defaultdict(Fraction)
-    for unit, w in zip(fractions(exact(model.A)).T, model.w, strict=True):
-        if lead := next((x for x in unit if x), None):
-            kinks[tuple(unit / lead)] += abs(lead) * to_fraction(w) / 2
-    linear = model.attention.with_value(exact(model.A) * exact(model.w) / 2)
-    return Model([linear]), {direction: weight for direction, weight in kinks.items() if weight}
+        return model, set()
+    v, signs, B = reduced(model)
+    return Model([model.attention.with_value(v / 2)]), set(zip(signs, map(tuple, B), strict=True))
 
 
 def _agree_at_length_two(left: list[Head], right: list[Head]) -> bool:

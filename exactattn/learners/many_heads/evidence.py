@@ -11,7 +11,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from exactattn.checker.kernel.poles import least_gap, sensitivity
+from exactattn.checker.kernel.arithmetic import least_gap
+from exactattn.checker.kernel.poles import sensitivity
 from exactattn.checker.work import Work
 from exactattn.errors import Undecided
 from exactattn.formats.certificates import input_data

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
+from exactattn.checker.kernel.kinks import WINDOW
 from exactattn.errors import Undecided
 from exactattn.keywords import keyword
 from exactattn.learners.inverses import design_in_order
@@ -25,7 +26,6 @@ from exactattn.oracle.asking import Oracle
 
 _DRAWS = 8  # of lines, and of points between kinks; the best is kept
 _GRAIN = 2**16  # of a random entry: enough that kinks seldom meet, and short enough to check quickly
-_WINDOW = 4  # steps between two kinks, as the checker needs
 _SPARE_BITS = 48  # for the radii that the checker adds up
 
 
@@ -69,7 +69,7 @@ def _lines(network: Kinked, rng: np.random.Generator) -> _Lines:
         raise Undecided(
             f"no line was found that meets the kinks one at a time; try another {keyword('seed')}"
         )
-    shrink = power_of_two(log2(gap / _WINDOW) - 1)
+    shrink = power_of_two(log2(gap / WINDOW) - 1)
     return _Lines(lines.start, lines.step * shrink, lines.places / shrink)
 
 
@@ -77,7 +77,7 @@ def _centre(network: Kinked, lines: _Lines, rng: np.random.Generator) -> Array:
     """A point far from the kinks, where the network is steep. It is so on one side of any kink."""
     places = sorted(lines.places[-1]) or [ZERO]
     between = [
-        (lower + upper) / 2 for lower, upper in pairwise([places[0] - _WINDOW, *places, places[-1] + _WINDOW])
+        (lower + upper) / 2 for lower, upper in pairwise([places[0] - WINDOW, *places, places[-1] + WINDOW])
     ]
     points = [lines.start + lines.step * t.floor() for t in between]
     points += [_draw(rng, len(network.v)) for _ in range(_DRAWS)]

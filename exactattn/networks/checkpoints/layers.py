@@ -81,9 +81,14 @@ def _check(tensors: Weights, scoring: Scoring) -> None:
 
 def _keywords(scoring: Scoring) -> dict[str, Any]:
     """Those of `Head` that no tensor gives."""
-    keywords = {"scale": scoring.scale, "cap": scoring.cap, "qk_eps": scoring.qk_eps}
-    keywords_of_mask = {"mask": scoring.mask.kind, "window": scoring.mask.window}
-    return {**keywords, **keywords_of_mask, **(vars(scoring.rotary) if scoring.rotary else {})}
+    return {
+        "scale": scoring.scale,
+        "cap": scoring.cap,
+        "qk_eps": scoring.qk_eps,
+        "mask": scoring.mask.kind,
+        "window": scoring.mask.window,
+        **(vars(scoring.rotary) if scoring.rotary else {}),
+    }
 
 
 def _rows(tensors: Weights, scoring: Scoring, head: int) -> tuple[slice, slice]:

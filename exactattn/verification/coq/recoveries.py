@@ -24,7 +24,7 @@ def _plan(certificate: RecoveryCertificate) -> str:
     evidence = certificate.evidence
     plan, dim = evidence.plan, evidence.model.dim
     if isinstance(plan, Design):
-        return f"Recovery.DesignPlan ({design_term(plan, evidence, certificate.radius)})"
+        return f"Recovery.DesignPlan ({design_term(plan, evidence, certificate.bounds.radius)})"
     if isinstance(plan, Grid):
         points = [data.listed(data.token(x, dim) for x in side) for side in (plan.a, plan.b)]
         inverses = [data.rows(inverse, 2) for inverse in (plan.a_inverse, plan.b_inverse)]
@@ -91,8 +91,7 @@ def strongest(near: Part, own: str, unique: str, bounds: Bounds, is_admissible: 
 
 
 def recovery_theorem(certificate: RecoveryCertificate) -> Theorem:
-    evidence, dim = certificate.evidence, certificate.evidence.model.dim
-    bounds = Bounds(certificate.radius, certificate.max_denominator, certificate.spelling)
+    evidence, bounds, dim = certificate.evidence, certificate.bounds, certificate.evidence.model.dim
     definitions = [
         *one_model(evidence.model),
         definition("answers", "list Answer", data.answers(evidence.transcript, dim)),

@@ -1,18 +1,17 @@
 """Which members of a family give some answers. docs/family-certificates.md has the arguments."""
 
 from fractions import Fraction
-from math import floor
 
 from ...certificates import MemberCertificate, Observation
 from ...claims import Membership
 from ...eliminations import Elimination
 from ...failures.families import NotAMember, SameMember
 from ...failures.members import AnswerMissed, BeyondTheBound, LongDenominator
-from ...failures.recovery import FractionsNotSeparated
 from ...formulas import Family
 from ...models import Vector
 from ...work import Work
 from ..families.reals import Reals
+from ..uniqueness import require_separated
 from .lines import check_elimination
 from .nearby import check_neighbourhood, misfit
 
@@ -49,13 +48,11 @@ def require_admissible(certificate: MemberCertificate, elimination: Elimination,
 
 
 def _require_unique(member: Vector, radius: Fraction, Q: Fraction) -> int:
-    """Two different fractions with denominators at most Q are at least 1/Q² apart."""
-    if Q < 1 or radius * Q**2 >= 1:
-        raise FractionsNotSeparated(Q, radius)
+    most = require_separated(radius, Q)
     for parameter, x in enumerate(member):
-        if x.denominator > Q:
+        if x.denominator > most:
             raise LongDenominator(parameter)
-    return floor(Q)
+    return most
 
 
 def check_member(certificate: MemberCertificate, work: Work) -> Membership:
