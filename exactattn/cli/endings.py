@@ -26,7 +26,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why there is no result. The `notes` say what a recovery had spent."""
+    """Why there is no result. The `notes` add a mend, or what a recovery had spent."""
 
     message: str
     status: str = "error"
@@ -48,7 +48,7 @@ def notes_of(error: BaseException) -> tuple[str, ...]:
 
 def failure_of(error: BaseException) -> Failure:
     if isinstance(error, ExactAttnError):
-        return Failure(str(error), error.status, error.queries)
+        return Failure(str(error), error.status, error.queries, notes_of(error))
     if isinstance(error, KeyboardInterrupt):
         message, status = INTERRUPTED.message, INTERRUPTED.status
     elif isinstance(error, MemoryError):

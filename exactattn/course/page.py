@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from exactattn.course import plots
 from exactattn.course.catalogue import lessons
+from exactattn.course.typed import NOTATION
 from exactattn.display.blocks import (
     Block,
     Figure,
@@ -70,11 +71,8 @@ class Page:
         return f"{self.verdict.status}; weakest label beneath the conclusion: {self.verdict.label.value}"
 
     def text(self, solution: bool) -> str:
-        """The page for a terminal, ending in the solution or in the command that shows it."""
-        hint = Prose(
-            f"For the solution, run `exactattn explain {shlex.quote(self.lesson.address)} --solution`."
-        )
-        ending: list[Block] = [Heading("Solution"), *self.solution] if solution else [hint]
+        """The page for a terminal, ending in the solution or in the commands that check an answer."""
+        ending = [Heading("Solution"), *self.solution] if solution else _how_to_answer(self.lesson)
         return to_text([self.lesson.title, f"({self.standing})"], [*self.blocks, *ending], _WIDTH)
 
 
@@ -228,6 +226,26 @@ def _goal(exercise: Exercise) -> Iterator[Block]:
 def as_printed(meaning: Term | Function) -> str:
     """A symbol, or a function at its own parameters."""
     return text(meaning(*meaning.parameters) if isinstance(meaning, Function) else meaning)
+
+
+def legend(exercise: Exercise) -> str:
+    """The names in Python, each with how it is printed if that differs."""
+    entries = []
+    for name, meaning in exercise.names.items():
+        printed, written = as_printed(meaning), f"{name}(…)" if isinstance(meaning, Function) else name
+        entries.append(f"`{written}`" + ("" if printed == name else f" for {printed}"))
+    return f"You may use {', '.join(entries)}." if entries else "The answer uses no symbol."
+
+
+def _how_to_answer(lesson: Lesson) -> list[Block]:
+    address, blocks = shlex.quote(lesson.address), list[Block]()
+    if lesson.exercises:
+        blocks += [Heading("Checking your answer"), Prose(f"Write it {NOTATION}.")]
+    for number, exercise in enumerate(lesson.exercises, 1):
+        which = f" --exercise {number}" * (len(lesson.exercises) > 1)
+        command = f"exactattn prove {address}{which} --answer 'FORMULA'"
+        blocks += [Prose(legend(exercise)), Listing(command, "sh")]
+    return [*blocks, Prose(f"For the solution, run `exactattn explain {address} --solution`.")]
 
 
 def page(lesson: Lesson, checker: Checker) -> Page:

@@ -8,6 +8,7 @@ from exactattn.errors import InputError, quote
 from exactattn.prover import terms
 from exactattn.prover.terms import Function, Term, term
 
+NOTATION = "as in Python: x.T @ M @ y for xᵀMy, dot(x, y) for x·y, 2 * t for 2t, and t**2"
 _LONGEST = 1_000  # characters, which also bounds the depth of the tree
 _HIGHEST_POWER = 64
 _NAMES = ("exp", "log", "sqrt", "cos", "sin", "sign", "maximum", "minimum", "det", "inverse", "dot", "norm")
@@ -65,9 +66,8 @@ def _read(node: ast.expr, source: str, names: Names) -> Term:
         ) is not None:
             return function(*map(read, args))
     offered = f"{', '.join(names)} and numbers" if names else "numbers alone"
-    raise TypeError(
-        f"{quote(ast.get_source_segment(source, node))} means nothing here; write it with {offered}"
-    )
+    part = quote(ast.get_source_segment(source, node))
+    raise TypeError(f"{part} means nothing here; write it with {offered}, {NOTATION}")
 
 
 def read_formula(text: str, names: Names) -> Term:
@@ -78,8 +78,6 @@ def read_formula(text: str, names: Names) -> Term:
     try:
         return _read(ast.parse(source, mode="eval").body, source, names)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise InputError(
-            f"{quote(text)} is not a formula; write each product with * or @, as in 2 * a.T @ W @ b"
-        ) from None
+        raise InputError(f"{quote(text)} is not a formula; write it {NOTATION}") from None
     except TypeError as error:
         raise InputError(f"in the answer, {error}") from None

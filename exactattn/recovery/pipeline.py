@@ -26,7 +26,7 @@ from exactattn.recovery.outcome import (
 )
 from exactattn.recovery.result import Recovery
 from exactattn.recovery.resuming import confirm_replayed, resume
-from exactattn.recovery.setup import Target, for_certified_labels, oracle_for
+from exactattn.recovery.setup import Target, for_certified_labels, oracle_for, uncertifiable
 from exactattn.recovery.statements import journal_premise, mismatch, spending
 
 Learning = Callable[[Oracle, Target, Recipe, Options, str | None], Outcome]
@@ -117,10 +117,7 @@ def run(target: Target, options: Options, *, certifying: bool, learn: Learning =
     recipe = recipe_for(target, options, certifying)
     why = why_uncertified(recipe, target, certifying)
     if certifying and why is not None:
-        raise InputError(
-            f"there is no uniqueness certificate here, since {why}; "
-            "use `recover`, whose result is validated on fresh queries"
-        )
+        raise uncertifiable(why, target, options)
     if certifying and answers_of(target.source) == "labels":
         target = for_certified_labels(target, options)
     problem, dim = target.problem, target.dim

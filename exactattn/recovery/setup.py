@@ -201,6 +201,16 @@ def unpromised() -> str:
     return f"float answers promise no error without a positive {keyword('tolerance')}"
 
 
+def uncertifiable(why: str, target: Target, options: Options) -> InputError:
+    """A function is taken to answer in floats unless the user says otherwise, which is easily forgotten."""
+    is_presumed = target.model is None and options.answers is None and why == unpromised()
+    exact = f". If your function is an exact f(X, bits), give {keyword('answers', 'exact')}" * is_presumed
+    return InputError(
+        f"there is no uniqueness certificate here, since {why}; use `recover`, whose result is validated on "
+        f"fresh queries{exact}"
+    )
+
+
 def refuse_idle_denominator(target: Target, options: Options) -> None:
     if answers_of(target.source) != "exact" or target.tolerance:
         options.refuse("max_denominator", why="applies to exact answers without a tolerance; leave it out")
@@ -210,10 +220,7 @@ def require_fit_answers(target: Target, options: Options, *, certifying: bool) -
     """Denominators need exact answers, and a certificate needs those or a tolerance."""
     refuse_idle_denominator(target, options)
     if certifying and not (answers_of(target.source) == "exact" or target.tolerance):
-        raise InputError(
-            f"there is no certificate here, since {unpromised()}; give one, or use `recover`, whose result "
-            "is validated on fresh queries"
-        )
+        raise uncertifiable(unpromised(), target, options)
 
 
 def oracle_for(target: Target, options: Options, *, record: bool = False, total: int | None = None) -> Oracle:

@@ -54,10 +54,14 @@ class Check(Shown):
         }
 
     def report(self) -> Report:
-        blocks: list[Block] = [Listing("\n".join(self.formula), "text")] if self.formula else []
+        blocks: list[Block] = []
         for name, model in self.models.items():
             blocks += [f"{name.capitalize()} ({kind_of(model)}):", *model_blocks(model)]
-        return Report(self.status, [*blocks, *self.statements])
+        blocks += self.statements
+        if self.formula:  # last, since it may run to pages
+            blocks += ["The family and its members, as the certificate has them:"]
+            blocks += [Listing("\n".join(self.formula), "text")]
+        return Report(self.status, blocks)
 
 
 def _in_coq(claim: Claim, source: str, keep: PathLike | None, progress: Progress | None) -> list[str]:

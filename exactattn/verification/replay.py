@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from exactattn.checker import Rejected, claims
 from exactattn.equivalence.deciding.decision import same_function
-from exactattn.errors import InputError, Undecided
+from exactattn.errors import InputError, TargetFailure, Undecided
 from exactattn.formats.checked import model_of, query_of
 from exactattn.formats.vocabularies import read_vocabulary
 from exactattn.keywords import keyword
@@ -139,7 +139,12 @@ def _replayed(
         numbers = by_row_numbers([y.query for y in recorded], vocabulary)
         recorded = [y._replace(query=query) for y, query in zip(recorded, numbers, strict=True)]
     oracle = oracle_for(target, options, total=len(recorded))
-    _ask_again(oracle, recorded, finest, target.model is None and not is_exact and not target.tolerance)
+    try:
+        _ask_again(oracle, recorded, finest, target.model is None and not is_exact and not target.tolerance)
+    except TargetFailure as failure:
+        if vocabulary is None and oracle.queries <= 1:  # a certificate does not say that its tokens were rows
+            failure.add_note(f"If it takes the numbers of rows, give their table as {keyword('vocabulary')}.")
+        raise
     return target
 
 

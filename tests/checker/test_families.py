@@ -1,5 +1,6 @@
 """Certificates about families, and the two arithmetics behind them."""
 
+import re
 from fractions import Fraction
 from functools import reduce
 
@@ -154,7 +155,7 @@ def test_a_ball_holds_what_arb_finds_at_its_ends_and_middle(function, middle, ra
 def test_a_rounded_value_is_marked():
     data = certificate("one-head")
     data["rank"]["point"][0] = str(Fraction(data["rank"]["point"][0]) + Fraction(1, 3**80))
-    assert "point: ~" in "\n".join(checker.report(encoded(data)))
+    assert re.search(r"point: \w+ = ~", "\n".join(checker.report(encoded(data))))
 
 
 def test_keys_that_python_would_hash_alike_are_kept_apart():

@@ -1,5 +1,6 @@
 """What answers and steps earn: proofs, counterexamples and hints."""
 
+import shlex
 from dataclasses import replace
 
 import pytest
@@ -163,6 +164,8 @@ def test_a_goal_of_two_parts_shows_the_part_that_fails():
         ("0.5 * a * (W * (2*b + 2*a))", 0, "correct"),
         ("a.T @ W @ b", 1, "The order matters"),
         ("a^T W b", 2, "not a formula"),
+        ("aᵀW(a + b)", 2, "x.T @ M @ y for xᵀMy"),
+        ("a·b", 2, "dot(x, y) for x·y"),
         ("a^2", 2, "write a power as"),
         ("__import__('os').system('touch ran')", 2, "means nothing here"),
         ("a.__class__", 2, "means nothing here"),
@@ -182,3 +185,9 @@ def test_an_answer_given_as_text_is_parsed_and_never_run(typed, code, said):
 )
 def test_an_answer_needs_its_exercise(words):
     assert CliRunner().invoke(app, ["prove", *words.split()]).exit_code == 2
+
+
+def test_a_lesson_ends_in_the_command_that_checks_an_answer():
+    page = CliRunner().invoke(app, ["explain", "logit"]).output
+    command = next(line for line in page.splitlines() if "--answer" in line)
+    assert CliRunner().invoke(app, shlex.split(command.replace("FORMULA", "dot(a, v)"))[1:]).exit_code == 0

@@ -68,6 +68,7 @@ def test_floats_prove_nothing_without_a_tolerance():
 def test_long_inputs_alone_give_the_local_claim():
     result = ea.certify(transcript=floats_of(random_model(1), [3, 4], 12), tolerance="1e-13")
     assert result.status == "local" and "Distant members are not ruled out" in " ".join(result.statements)
+    assert "lone tokens and to pairs" in " ".join(result.statements)
 
 
 def test_two_heads_are_never_one():

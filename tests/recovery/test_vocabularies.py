@@ -114,3 +114,20 @@ def test_decimals_that_a_function_holds_as_floats_are_named():
     decimals = [["0.1", 0], [0, "0.7"], [1, 1]]
     box = box_over(ea.load(HEAD), np.array(decimals, dtype=float).tolist())
     assert "means 1/10" in ea.certify(box, vocabulary=decimals, answers="exact").statements[-1]
+
+
+def test_a_refutation_names_the_class_that_it_refutes():
+    box = box_over(ea.load(HEAD | {"c": 3}), TABLE)
+    result = ea.certify(box, vocabulary=TABLE, answers="exact")
+    assert "no single head without u or c" in " ".join(result.statements)
+    assert ea.certify(box, vocabulary=TABLE, answers="exact", bias=True).status == "exact"
+
+
+def test_a_forgotten_option_is_named(cli, tmp_path):
+    box = box_over(ea.load(HEAD), TABLE)
+    for given_as in ({"vocabulary": TABLE}, {"dim": 2}):
+        with pytest.raises(ea.InputError, match="an exact f"):
+            ea.certify(box, **given_as)
+    ea.certify(box, vocabulary=TABLE, answers="exact").certificate.save(tmp_path / "c.json")
+    (tmp_path / "box.py").write_text("def f(rows, bits):\n    return [1, 2][rows[0]]\n")
+    assert "their table as --vocabulary" in cli("check", "c.json", "--against", "box.py:f", code=2).stderr

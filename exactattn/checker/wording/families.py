@@ -8,7 +8,7 @@ from ..certificates import FamilyCertificate, Rank
 from ..claims import Identifiability, Membership
 from ..eliminations import Elimination
 from ..formulas import Family, Formula
-from ..models import Rows
+from ..models import Rows, Vector
 from ..phrases import EXACT_BITS, counted, decimal, number, whole_number
 from ..work import height
 from .formulas import Notation, written
@@ -54,26 +54,28 @@ def _family_lines(family: Family) -> list[str]:
     return lines
 
 
-def _member_lines(members: Rows, first: str) -> list[str]:
-    labels = [first, *["twin"] * (len(members) - 1)]
-    return [
-        f"{label}: {_some([*map(_marked, member)])}" for label, member in zip(labels, members, strict=True)
-    ]
+def _member_lines(family: Family, members: Rows, first: str) -> list[str]:
+    def values(member: Vector) -> str:
+        return _some(
+            [f"{_quoted(name)} = {_marked(x)}" for name, x in zip(family.names, member, strict=True)]
+        )
+
+    return [f"{'twin' if index else first}: {values(member)}" for index, member in enumerate(members)]
 
 
 def member_description(claim: Membership) -> list[str]:
-    return _family_lines(claim.evidence.family) + _member_lines(claim.evidence.members, "member")
+    family = claim.evidence.family
+    return _family_lines(family) + _member_lines(family, claim.evidence.members, "member")
 
 
 def family_description(claim: Identifiability) -> list[str]:
     evidence, family = claim.evidence, claim.evidence.family
     lines, notation = _family_lines(family), _notation(family)
     for twins in evidence.twins[:1]:
-        lines += [f"left: {_some([*map(_marked, twins.left)])}", *_lines("right:", twins.right, notation)]
+        lines += [*_member_lines(family, (twins.left,), "left"), *_lines("right:", twins.right, notation)]
     if evidence.rank:
-        lines += _member_lines(
-            evidence.census.enclosure.members if evidence.census else (evidence.rank.point,), "point"
-        )
+        members = evidence.census.enclosure.members if evidence.census else (evidence.rank.point,)
+        lines += _member_lines(family, members, "point")
     if evidence.symmetries and evidence.symmetries.invariants:
         lines += _lines("invariants:", evidence.symmetries.invariants, notation)
     return lines

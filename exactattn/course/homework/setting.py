@@ -13,12 +13,11 @@ from exactattn.course.homework.sheets import sheet
 from exactattn.course.homework.tasks import Task
 from exactattn.course.homework.working import labs_of, tasks_of
 from exactattn.course.notebooks import Cell, code_cell, document, text_cell
-from exactattn.course.page import Page, as_printed, formulas
+from exactattn.course.page import Page, formulas, legend
 from exactattn.display.blocks import Block, Figure, Heading, Prose, Stamp
 from exactattn.display.markdown import prose_markdown
 from exactattn.errors import InputError, counted
 from exactattn.prover.lesson import Exercise, Lesson
-from exactattn.prover.terms import Function
 
 _BLANK = re.compile(r"(=|return) \.\.\.(  # YOUR CODE HERE)?(\s+### END SOLUTION)?\Z")
 _HOW = (
@@ -79,19 +78,10 @@ def _heading(title: str, task: Task) -> Heading:
     return Heading(f"{title} ({counted(task.points, 'point')})")
 
 
-def _legend(exercise: Exercise) -> str:
-    """The names in Python, each with how it is printed if that differs."""
-    entries = []
-    for name, meaning in exercise.names.items():
-        printed, written = as_printed(meaning), f"{name}(…)" if isinstance(meaning, Function) else name
-        entries.append(f"`{written}`" + ("" if printed == name else f" for {printed}"))
-    return f"You may use {', '.join(entries)}." if entries else "The answer uses no symbol."
-
-
 def _exercise(number: int, exercise: Exercise, task: Task) -> Iterator[Cell]:
     blocks: list[Block] = [_heading(f"Exercise {number}", task), Prose(exercise.text)]
     blocks += [formulas(exercise.given, "if")] if exercise.given else []
-    blocks += [formulas([exercise.goal], "then" if exercise.given else ""), Prose(_legend(exercise))]
+    blocks += [formulas([exercise.goal], "then" if exercise.given else ""), Prose(legend(exercise))]
     yield text_cell([*blocks, Prose(_WRITING)] if number == 1 else blocks)
     names = f"[{', '.join(exercise.names)}] = homework.names({number})\n\n" if exercise.names else ""
     yield from _answer_and_check(task, f"{names}{task.variable} = ...  # YOUR CODE HERE")

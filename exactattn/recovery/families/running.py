@@ -113,6 +113,7 @@ class _Run:
         if isinstance(proved := self._globally(estimate), str):
             return self._short_of_global(estimate, proved, caveats)
         evidence = proved.claim.evidence
+        caveats.append("The certificate keeps only the answers that its proof uses.")
         if any(y.rules_out(twin, evidence.radius) for twin in evidence.members[1:] for y in fresh):
             caveats.append(
                 "The claim allows a twin that a fresh answer rules out, so it is another function. A larger "

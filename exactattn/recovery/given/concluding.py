@@ -34,7 +34,6 @@ _TRIED = 8  # answers that are set against the systems, or directions in which a
 _FEW = 3
 _CLEARLY_OUT = 2  # radii; less may be due to second order
 _NEGLIGIBLE = 1e-12
-_CHECKED = "The checker proved that no head gives those answers together."
 _MOST_CENTRED = 400  # equations whose own answers take part in the centring
 
 
@@ -69,6 +68,11 @@ def _is_refuted(body: dict[str, Any]) -> bool:
     except checker.Rejected as failure:
         return isinstance(failure, checker.Contradiction)
     return False
+
+
+def _checked(solver: Solver) -> str:
+    assumed = "" if solver.problem.bias else " without u or c"
+    return f"The checker proved that no single head{assumed} gives those answers together."
 
 
 def _places(records: Sequence[Record]) -> str:
@@ -114,9 +118,8 @@ def require_in_range(solver: Solver) -> None:
             return
     if _is_refuted(_body(solver, Learned(solver.uniform_head()), [*lone, record], scores=False)):
         basis = f", which follow from {_places(own)}" * bool(own)
-        raise Conflict(
-            f"{record.place} lies outside the range of its tokens' values{basis}", [record, *own], _CHECKED
-        )
+        words = f"{record.place} lies outside the range of its tokens' values{basis}"
+        raise Conflict(words, [record, *own], _checked(solver))
 
 
 def _conflict(solver: Solver, others: Others, proved: bool) -> Conflict:
@@ -126,9 +129,8 @@ def _conflict(solver: Solver, others: Others, proved: bool) -> Conflict:
         "answers that determine a head. If just one answer is wrong, it is most likely "
         f"{' or '.join(x.place for x in suspects)}"
     )
-    return Conflict(
-        words, [*suspects, *[worst] * all(worst is not x for x in suspects)], _CHECKED if proved else None
-    )
+    named = [*suspects, *[worst] * all(worst is not x for x in suspects)]
+    return Conflict(words, named, _checked(solver) if proved else None)
 
 
 def require_no_contradiction(solver: Solver, learned: Learned, others: Others) -> None:

@@ -36,6 +36,10 @@ from exactattn.recovery.setup import refuse_if_huge
 _OF_A_TARGET = ("batched", "layer", "head", "max_queries", "max_length", "journal")
 _ROUNDINGS = 8  # of a float answer
 _LONGEST, _MOST_GUIDES = 9, 64  # tokens of an input that gets a formula; answers that guide a start
+_ONLY_LOCAL = (
+    "A claim about all heads needs answers to lone tokens and to pairs that determine the head, and the "
+    "transcript has too few."
+)
 
 
 def _with_radii(transcript: Transcript, options: Options) -> tuple[list[Record], float]:
@@ -145,6 +149,8 @@ class _Run:
                 outcome = self._beyond_the_systems(solver, guessed)
             except Undecided as reason:
                 outcome = undecided(reason)
+        if outcome.status == "local":
+            outcome = replace(outcome, statements=(*outcome.statements, _ONLY_LOCAL))
         return replace(outcome, gaps=outcome.gaps._replace(next_queries=outcomes.written(missing, self.dim)))
 
     def as_one_head(self) -> Outcome:
