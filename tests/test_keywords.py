@@ -15,7 +15,7 @@ def test_an_error_names_an_option_as_its_caller_wrote_it(cli):
 
 def test_no_message_below_the_command_line_spells_a_flag():
     package = Path(ea.__file__).parent
-    running_commands = ("__main__.py", "sandbox.py", "forms.py")  # or showing one, to be pasted
+    running_commands = ("__main__.py", "sandbox.py", "typed.py")  # or showing one, to be pasted
     for path in package.rglob("*.py"):
         if "cli" not in path.relative_to(package).parts and path.name not in running_commands:
             tree = ast.parse(path.read_text(encoding="utf-8"))

@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 from exactattn.course.answers import longest_answer, numbers_against
 from exactattn.course.page import as_printed
+from exactattn.course.typed import proving_command
 from exactattn.display.hypertext import render
 from exactattn.prover.checking import numbers_for
 from exactattn.prover.lesson import Exercise, Lesson
@@ -108,7 +108,7 @@ def exercise_data(lesson: Lesson, exercise: Exercise) -> dict[str, Any]:
     letters = dict.fromkeys(size for x in symbols for size in x.shape if isinstance(size, str))
     sizes = {letter: size for size, letter in enumerate(letters, _LEAST_SIZE)}
     points = {repr(numbers): numbers for numbers in _points(exercise, symbols)}
-    address = shlex.quote(os.path.basename(lesson.address))  # the author's folder is no business of readers
+    address = os.path.basename(lesson.address)  # the author's folder is no business of readers
     return {
         "names": [_name(*each) for each in exercise.names.items()],
         "symbols": {
@@ -126,7 +126,7 @@ def exercise_data(lesson: Lesson, exercise: Exercise) -> dict[str, Any]:
         "points": [{x.data: _tree(term(value)) for x, value in each.items()} for each in points.values()],
         "unique": exercise.unique,
         "longest": longest_answer(exercise),
-        "command": f"exactattn prove {address} --exercise {lesson.exercises.index(exercise) + 1} --answer",
+        "command": proving_command(address, lesson.exercises.index(exercise) + 1),
     }
 
 

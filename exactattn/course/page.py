@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from exactattn.course import plots
 from exactattn.course.catalogue import lessons
-from exactattn.course.typed import NOTATION
+from exactattn.course.typed import NOTATION, proving_command
 from exactattn.display.blocks import (
     Block,
     Figure,
@@ -242,8 +242,7 @@ def _how_to_answer(lesson: Lesson) -> list[Block]:
     if lesson.exercises:
         blocks += [Heading("Checking your answer"), Prose(f"Write it {NOTATION}.")]
     for number, exercise in enumerate(lesson.exercises, 1):
-        which = f" --exercise {number}" * (len(lesson.exercises) > 1)
-        command = f"exactattn prove {address}{which} --answer 'FORMULA'"
+        command = f"{proving_command(lesson.address, number)} 'FORMULA'"
         blocks += [Prose(legend(exercise)), Listing(command, "sh")]
     return [*blocks, Prose(f"For the solution, run `exactattn explain {address} --solution`.")]
 

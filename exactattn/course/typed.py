@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import shlex
 from collections.abc import Callable, Mapping
 
 from exactattn.errors import InputError, quote
@@ -15,6 +16,11 @@ _NAMES = ("exp", "log", "sqrt", "cos", "sin", "sign", "maximum", "minimum", "det
 _FUNCTIONS: dict[str, Callable[..., Term]] = {"abs": abs} | {name: getattr(terms, name) for name in _NAMES}
 
 Names = Mapping[str, Term | Function]
+
+
+def proving_command(address: str, number: int) -> str:
+    """For the exercise of a lesson with this number. The answer is to follow it."""
+    return f"exactattn prove {shlex.quote(address)} --exercise {number} --answer"
 
 
 def _product(x: Term, y: Term) -> Term:
