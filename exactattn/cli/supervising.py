@@ -93,7 +93,7 @@ def _in_this_process(work: Work, queries: memoryview, deadline: float | None) ->
 
 def _may_run_users_code() -> bool:
     """A command names it as FILE.py or as module:function. Its objects may have files to close."""
-    return any(".py" in word or ":" in word for word in sys.argv[1:])
+    return any(".py" in word.lower() or ":" in word for word in sys.argv[1:])
 
 
 def _be_worker(work: Work, queries: memoryview, parent: Connection) -> NoReturn:

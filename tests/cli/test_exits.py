@@ -212,3 +212,13 @@ def test_a_stopped_run_says_what_it_had_written(tmp_path):
         run.terminate()
         assert "already written to found.json" in run.communicate(timeout=PATIENCE)[1]
     assert ea.load(tmp_path / "found.json").dim == 2
+
+
+@pytest.mark.parametrize("name", ["own.py", "OWN.PY"])
+def test_a_file_that_a_lesson_leaves_open_is_flushed(tmp_path, name):
+    lesson = (Path(__file__).parents[2] / "examples" / "own_lesson.py").read_text(encoding="utf-8")
+    (tmp_path / name).write_text(
+        f'{lesson}\nimport sys, box\nsys.box = box\nbox.log.write("kept")\n', "utf-8"
+    )
+    subprocess.run([*COMMAND, "prove", name], cwd=tmp_path, check=True, capture_output=True, timeout=PATIENCE)
+    assert (tmp_path / "log.txt").read_text() == "kept"
