@@ -64,11 +64,9 @@ def _searchable(
     for page in pages:
         lesson = page.lesson
         for passage in page.passages:
-            if said := [
-                f"{x.lead} {x.text}"
-                for x in passage.blocks
-                if isinstance(x, Prose) and x.text[-5:] != "says:"
-            ]:
+            # "Step 3 says:" only leads to a formula.
+            prose = (x for x in passage.blocks if isinstance(x, Prose) and not x.text.endswith("says:"))
+            if said := [f"{x.lead} {x.text}" for x in prose]:
                 address = f"{lesson.name}.html#{anchor_of(passage, lesson)}".rstrip("#")
                 yield _Found(address, lesson.title, " ".join(said))
 

@@ -8,7 +8,7 @@ from exactattn.course import plots
 from exactattn.course.page import Page, Passage
 from exactattn.display import latex
 from exactattn.display.blocks import Block, Figure, Formulas, Heading, Listing, Prose, Stamp
-from exactattn.display.variables import runs
+from exactattn.display.variables import LOWERED_LETTERS, RAISED, runs
 from exactattn.prover.lesson import Plot
 from exactattn.prover.notation import LATEX
 
@@ -32,7 +32,7 @@ _SIGNS |= {
     "!": "!",
 }
 _FORMULA_STYLE = r"\raggedright\parskip=0.4em\lineskip=0.4em\lineskiplimit=0.4em\hangindent=4.5em"
-_RAISED, _LOWERED = "[ᵀ⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", "[₀-₉ₕᵢⱼₖₙₚᵥ]+|_\\w"
+_RAISED, _LOWERED = f"[{RAISED}]+", rf"[₀-₉{LOWERED_LETTERS}]+|_\w"
 
 
 def _mathematics(run: str) -> str:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from exactattn.display.blocks import Block
-from exactattn.display.variables import runs
+from exactattn.display.variables import LOWERED_LETTERS, runs
 
 
 def _variables_html(run: str) -> str:
@@ -23,7 +23,7 @@ def _variables_html(run: str) -> str:
             return "<sup>T</sup>"
         return f"<sub><var>{normalize('NFKC', found[0]).lstrip('_')}</var></sub>"
 
-    return re.sub(r"(?P<letters>[A-Za-zα-ωℓ]+)|ᵀ|_\w|[ₕᵢⱼₖₙₚᵥ]+", marked, run)
+    return re.sub(rf"(?P<letters>[A-Za-zα-ωℓ]+)|ᵀ|_\w|[{LOWERED_LETTERS}]+", marked, run)
 
 
 def prose_html(text: str) -> Markup:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-_RAISED_OR_LOWERED = "ᵀ⁰¹²³⁴⁵⁶⁷⁸⁹⁻₀₁₂₃₄₅₆₇₈₉ₕᵢⱼₖₙₚᵥ′"
+RAISED, LOWERED_LETTERS = "ᵀ⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "ₕᵢⱼₖₙₚᵥ"
+_RAISED_OR_LOWERED = f"{RAISED}₀-₉{LOWERED_LETTERS}′"
 _WORD = re.compile(rf"`[^`]*`|(?:[A-Za-zα-ωℓ][{_RAISED_OR_LOWERED}]*(?:_\w)?)+(?:['’][a-z]+)?")
 _SHORT_WORD = re.compile("a[mnst]|b[ey]|do|go|he|i[fnst]|m[ey]|no|o[fnr]|so|t[ho]|u[ps]|we", re.IGNORECASE)
 # The article is never followed by these, nor by a sign.

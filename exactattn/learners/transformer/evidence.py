@@ -116,9 +116,8 @@ def gather_evidence(
     centre = _centre(network, lines, rng)
     probes = _probes(model, network, centre)
     farthest = max([ONE, *abs(lines.places).flat])
-    sharpest = min(
-        [ONE, *abs(network.B @ lines.step), _least_gap(network.signs * abs(network.B @ lines.step))]
-    )
+    jumps = network.signs * abs(network.B @ lines.step)
+    sharpest = min([*abs(jumps), _least_gap(jumps)])
     bits = (
         2 * max(64, max_denominator.bit_length()) + probes.lost_bits + log2(farthest / sharpest) + _SPARE_BITS
     )

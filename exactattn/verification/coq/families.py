@@ -57,7 +57,7 @@ def _formula(formula: Formula) -> str:
     if len(formula.steps) > MOST_STEPS:
         raise InputError(f"Coq is given formulas of at most {MOST_STEPS:,} steps; drop {keyword('coq')}")
     steps = data.listed((f"(* {k} *) {_step(step)}" for k, step in enumerate(formula.steps)), "\n   ")
-    return f"{{| steps :=\n  {steps};\n  results := {data.listed(map(str, formula.outputs))}%nat |}}"
+    return f"{{| steps :=\n  {steps};\n  results := {data.indices(formula.outputs)} |}}"
 
 
 def _identifiable(certificate: FamilyCertificate, rank: Rank, theorem: str) -> list[str]:

@@ -33,7 +33,7 @@ def _plan(certificate: RecoveryCertificate) -> str:
     probes = f"{plan.pivot} {data.listed(map(str, plan.signs))}%Z"
     if (cross := evidence.cross) is None:
         return f"Recovery.ProbePlan {probes}"
-    lines = " ".join(f"{data.listed(map(str, side))}%nat" for side in (cross.rows, cross.columns))
+    lines = f"{data.indices(cross.rows)} {data.indices(cross.columns)}"
     return f"Recovery.CrossPlan {probes} {len(cross.rows)} {lines}\n  {data.rows(cross.inverse, 2)}"
 
 
