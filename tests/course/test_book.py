@@ -217,3 +217,9 @@ def test_lecture_notes_compile_and_keep_text_as_text(everything, tmp_path):
     (tmp_path / "notes.tex").write_text(notes, encoding="ascii")
     subprocess.run(["pdflatex", "-halt-on-error", "notes.tex"], cwd=tmp_path, check=True, capture_output=True)
     assert notes.count("U+") == 4 and notes.count(r"\end{document}") == 1
+
+
+@pytest.mark.parametrize("name", ["index", "glossary", "search"])
+def test_no_lesson_takes_the_place_of_the_books_own_pages(name):
+    with pytest.raises(exactattn.InputError, match="another name"):
+        book([page(replace(one_token.LESSON, name=name), Checker())])
